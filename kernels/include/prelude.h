@@ -1,0 +1,21 @@
+/* Included first by every kernel file. The runtime defines RD_REAL, RD_FLOAT64 and RD_GPU. */
+#ifndef RD_PRELUDE_H
+#define RD_PRELUDE_H
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define RD_JOIN_(a, b) a##b
+#define RD_JOIN(a, b) RD_JOIN_(a, b)
+
+typedef RD_REAL real;
+typedef RD_JOIN(RD_REAL, 2) real2;
+typedef RD_JOIN(RD_REAL, 4) real4;
+typedef RD_JOIN(RD_REAL, 8) real8;
+typedef RD_JOIN(RD_REAL, 16) real16;
+
+/* n is an argument, so any launch size covers it. */
+#define RD_FOR_EACH(i, n) for (ulong i = get_global_id(0); i < (n); i += get_global_size(0))
+
+#endif

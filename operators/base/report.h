@@ -1,0 +1,36 @@
+/* What a computation has to tell its user: warnings, and named facts for the answer's `info`.
+ * Several slabs, on several threads, write to one report, so facts combine. Every writer accepts a
+ * NULL report. */
+#pragma once
+
+#include "operators/base/error.h"
+
+typedef struct rd_report rd_report;
+
+typedef struct {
+    char *key;
+    char *text; /* NULL for numbers */
+    double *values;
+    size_t count;
+    bool is_series;
+} rd_fact;
+
+typedef enum { RD_COMBINE_SUM, RD_COMBINE_NORM /* root of the sum of squares */ } rd_combine;
+
+rd_status rd_report_new(rd_report **out, rd_error *err);
+void rd_report_free(rd_report *report);
+
+/* A warning that the report already holds is not added again. */
+void rd_report_warn(rd_report *report, const char *format, ...) RD_PRINTF(2);
+void rd_report_text(rd_report *report, const char *key, const char *text);
+void rd_report_number(rd_report *report, const char *key, double value);
+/* Adds to a count that starts at 0. */
+void rd_report_add(rd_report *report, const char *key, double amount);
+/* Combines `value` into item `index` of a series, which grows with zeros as needed. */
+void rd_report_series(rd_report *report, const char *key, size_t index, double value,
+                      rd_combine combine);
+
+/* For reading once the writers are done. Each gives NULL past the end. */
+const char *rd_report_warning(const rd_report *report, size_t index);
+const rd_fact *rd_report_fact(const rd_report *report, size_t index);
+const rd_fact *rd_report_find(const rd_report *report, const char *key);

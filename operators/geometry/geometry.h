@@ -1,0 +1,85 @@
+/* A scan, reduced to vectors per view. docs/conventions.md fixes the coordinates.
+ * Volumes are [depth][height][width] and projections [views][rows][bins], even for one slice. */
+#pragma once
+
+#include "operators/base/param.h"
+#include "operators/base/report.h"
+#include "operators/base/space.h"
+
+/* In pixel_size's unit, from the middle of the volume, as (x, y, z). */
+typedef struct {
+    double source[3]; /* for parallel rays: their unit direction */
+    double origin[3]; /* the centre of the detector's sample at row 0, bin 0 */
+    double u[3];      /* the step from one bin to the next */
+    double v[3];      /* the step from one row to the next */
+} rd_view;
+
+typedef struct {
+    const char *type; /* as the user names it */
+    bool divergent;   /* rays leave a point */
+    bool planar;      /* detector row k sees slice k alone, and z in the vectors plays no part */
+    size_t views, rows, bins;
+    size_t depth, height, width;
+    double pixel_size;
+    double volume_center[3]; /* from the axis; the vectors already allow for it */
+    rd_view *view;
+
+    /* The orbit that the vectors were made from. With type=vectors, `angles` is NULL. */
+    double *angles; /* radians */
+    double center, center_row;
+    double detector_spacing, row_spacing;
+    double source_origin, source_detector;
+    double pitch;            /* the source's rise in one turn */
+    double detector_tilt[3]; /* radians: about the central ray, the row axis and the bin axis */
+} rd_geometry;
+
+/* What the data says about the sizes; 0 where it says nothing. */
+typedef struct {
+    size_t views, rows, bins;
+    size_t depth, height, width;
+    size_t binning; /* detector samples to be merged: the default pixel is that much larger */
+} rd_extents;
+
+/* A part of the detector, in which `binning` x `binning` samples are then merged. Counts are those
+ * before binning, and are multiples of it; `row_binning` is 1 when there are too few rows. */
+typedef struct {
+    size_t first_row, rows, first_bin, bins;
+    size_t binning, row_binning;
+} rd_detector_window;
+
+extern const rd_param_group rd_geometry_params;
+
+/* Applies the defaults, and refuses settings that contradict each other or the data. */
+rd_status rd_geometry_new(const rd_settings *settings, const rd_extents *known, rd_report *report,
+                          rd_geometry **out, rd_error *err);
+void rd_geometry_free(rd_geometry *geometry);
+/* Writes the settings that make this geometry again. */
+rd_status rd_geometry_describe(const rd_geometry *geometry, rd_settings *settings, rd_error *err);
+
+/* Each of these makes a new geometry. */
+rd_status rd_geometry_copy(const rd_geometry *from, rd_geometry **out, rd_error *err);
+/* Views index, index + count, ... */
+rd_status rd_geometry_subset(const rd_geometry *from, size_t index, size_t count, rd_geometry **out,
+                             rd_error *err);
+/* The same volume seen through a detector window. A planar volume keeps a slice for each row. */
+rd_status rd_geometry_window(const rd_geometry *from, const rd_detector_window *window,
+                             rd_geometry **out, rd_error *err);
+/* Some slices, with just the detector rows that see them, which start at *first_row. */
+rd_status rd_geometry_slab(const rd_geometry *from, size_t first_slice, size_t slices,
+                           size_t *first_row, rd_geometry **out, rd_error *err);
+/* The same scan with the axis at another bin. */
+rd_status rd_geometry_recenter(const rd_geometry *from, double center, rd_geometry **out,
+                               rd_error *err);
+
+/* The matrix that takes a voxel's indices (column, row, slice, 1) to (bin * w, row * w, w).
+ * 1 / w is the magnification at the voxel, so w is 1 for parallel rays. For a planar geometry the
+ * slice plays no part and the second line is 0. */
+void rd_geometry_projection(const rd_geometry *geometry, size_t view, double matrix[3][4]);
+
+static inline rd_space rd_geometry_volume(const rd_geometry *g, rd_dtype dtype) {
+    return rd_space3(dtype, g->depth, g->height, g->width);
+}
+
+static inline rd_space rd_geometry_projections(const rd_geometry *g, rd_dtype dtype) {
+    return rd_space3(dtype, g->views, g->rows, g->bins);
+}

@@ -1,0 +1,42 @@
+/* The registry of reconstruction methods. */
+#pragma once
+
+#include "operators/base/monitor.h"
+#include "operators/projectors/projector.h"
+
+/* One slab's worth of work. With a planar geometry, a slice's result never depends on which other
+ * slices are in the slab, unless the method's demands say `whole_volume`. */
+typedef struct {
+    const rd_geometry *geometry;
+    const rd_model *model;
+    const rd_settings *settings;
+    const rd_array *data;    /* line integrals, [views][rows][bins] */
+    const rd_array *weights; /* per ray, shaped as the data, 0 to leave a ray out; or NULL */
+    const rd_array *start;   /* the starting image that `start=NAME` names; or NULL */
+    const rd_monitor *monitor;
+    rd_report *report;
+} rd_reconstruction;
+
+typedef struct {
+    bool whole_volume; /* cannot be computed slab by slab */
+    /* Device memory at the peak, beyond the data and the result, in multiples of each. */
+    double data_copies, volume_copies;
+    double passes; /* the cost, in backprojections */
+} rd_demands;
+
+typedef struct rd_method rd_method;
+struct rd_method {
+    const char *name, *summary;
+    bool iterative;                  /* takes weights and a starting image */
+    const rd_param_group *groups[4]; /* NULL-terminated */
+    const void *algorithm;           /* for the callbacks' own use */
+    /* Refuses what the method cannot do, before any work is queued. */
+    rd_status (*plan)(const rd_method *method, const rd_geometry *geometry,
+                      const rd_settings *settings, rd_demands *demands, rd_error *err);
+    rd_status (*run)(const rd_method *method, const rd_reconstruction *job, rd_array *volume,
+                     rd_error *err);
+};
+
+/* The default first; NULL-terminated. */
+extern const rd_method *const rd_methods[];
+const rd_method *rd_method_find(const char *name); /* or NULL */

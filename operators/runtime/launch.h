@@ -1,0 +1,52 @@
+/* The one way to run a kernel, so that caching, profiling and capture are written once. */
+#pragma once
+
+#include "operators/base/space.h"
+#include "operators/runtime/buffer.h"
+
+#include <stdint.h>
+
+#define RD_MAX_LAUNCH_RANK 6
+
+typedef enum { RD_ARG_VALUE, RD_ARG_BUFFER, RD_ARG_LOCAL } rd_arg_kind;
+
+typedef struct {
+    rd_arg_kind kind;
+    const void *value; /* the bytes, or the rd_buffer, which may be NULL */
+    size_t size;
+} rd_arg;
+
+/* clang-format off */
+#define RD_BUF(buffer) ((rd_arg){RD_ARG_BUFFER, (buffer), 0})
+#define RD_LOCAL(bytes) ((rd_arg){RD_ARG_LOCAL, NULL, (bytes)})
+#define RD_BITS(object) ((rd_arg){RD_ARG_VALUE, &(object), sizeof(object)}) /* vector or struct */
+#define RD_SCALAR(type, x) ((rd_arg){RD_ARG_VALUE, &(type){(type)(x)}, sizeof(type)})
+#define RD_I32(x) RD_SCALAR(int32_t, x)
+#define RD_U32(x) RD_SCALAR(uint32_t, x)
+#define RD_U64(x) RD_SCALAR(uint64_t, x)
+#define RD_F32(x) RD_SCALAR(float, x)
+#define RD_REAL(dtype, x) ((dtype) == RD_FLOAT64 ? RD_SCALAR(double, x) : RD_F32(x))
+#define RD_ARGS(...) \
+    .args = (const rd_arg[]){__VA_ARGS__}, \
+    .arg_count = sizeof((const rd_arg[]){__VA_ARGS__}) / sizeof(rd_arg)
+/* clang-format on */
+
+typedef struct {
+    /* An embedded file, such as "kernels/vector/axpy.cl". It may #include others by their path
+     * from the root. It is built on first use, with RD_REAL set from `dtype`, and RD_GPU to 0 or
+     * 1. */
+    const char *source;
+    rd_dtype dtype;
+    const char *options; /* further build options, or NULL */
+    const char *kernel;
+    /* Work-items per dimension; the first 0 ends the list. Each is rounded up to whole groups, so
+     * a kernel tests its own bounds. */
+    size_t global[RD_MAX_LAUNCH_RANK];
+    /* Left out, the runtime picks a fixed size that suits the device. */
+    size_t local[3];
+    const rd_arg *args;
+    size_t arg_count;
+} rd_call;
+
+/* Queues the call; it does not wait. */
+rd_status rd_launch(rd_queue *queue, const rd_call *call, rd_error *err);

@@ -1,0 +1,42 @@
+/* The OpenCL devices of this process. Everything here may be used from any thread. */
+#pragma once
+
+#include "operators/base/error.h"
+
+typedef struct rd_runtime rd_runtime;
+typedef struct rd_device rd_device;
+
+typedef struct {
+    const char *cache_dir; /* NULL: $XDG_CACHE_HOME/radond or ~/.cache/radond */
+    const char *devices;   /* "0,1"; NULL: the fastest GPU, else the CPU */
+} rd_runtime_options;
+
+typedef struct {
+    int index; /* among all devices of all platforms, as --device counts them */
+    char name[128], vendor[128], platform[128], driver[128], version[128];
+    const char *extensions;
+    bool is_gpu, has_float64, shares_host_memory, shares_with_opengl;
+    size_t compute_units, clock_mhz, float_vector_width;
+    size_t memory_bytes, max_buffer_bytes, local_memory_bytes, constant_memory_bytes;
+    size_t max_group_size, max_group_dims[3];
+} rd_device_info;
+
+rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, rd_error *err);
+void rd_runtime_close(rd_runtime *runtime);
+
+/* The devices in use: at least one. */
+size_t rd_runtime_device_count(const rd_runtime *runtime);
+rd_device *rd_runtime_device(const rd_runtime *runtime, size_t position);
+/* Every device found, in use or not; NULL past the end. */
+const rd_device_info *rd_runtime_found(const rd_runtime *runtime, size_t index);
+/* What the user should know about the choice of device, or NULL. */
+const char *rd_runtime_notice(const rd_runtime *runtime);
+
+const rd_device_info *rd_device_get_info(const rd_device *device);
+/* Where this device's cached files go; NULL when nothing can be written. */
+const char *rd_device_cache_dir(const rd_device *device);
+
+/* A shelf for objects that are dear to make, such as FFT plans. Taking one gives sole use of it
+ * (NULL if there is none); putting it back may destroy the least recently used. */
+void *rd_device_take(rd_device *device, const char *key);
+void rd_device_put(rd_device *device, const char *key, void *object, void (*destroy)(void *));

@@ -1,0 +1,18 @@
+/* Where a file's bytes are: in memory, or on disk. */
+#pragma once
+
+#include "operators/base/error.h"
+
+typedef struct {
+    const char *name; /* as the user knows it; only for messages and for ordering a series */
+    const char *path; /* a file or a folder; NULL when the bytes are in memory */
+    const void *bytes;
+    size_t size;
+    /* The folder, with no link in its own path, within which this file may reach others (links,
+     * side files, a folder's entries). NULL, as for an upload: it reaches none. */
+    const char *root;
+} rd_source;
+
+/* Resolves `name` below `root`, links included; RD_EFORBIDDEN if it leads outside. The caller
+ * frees *path. */
+rd_status rd_path_within(const char *root, const char *name, char **path, rd_error *err);

@@ -1,0 +1,27 @@
+/* Views of the parameter tables and the report: JSON Schema, help text, and JSON values. */
+#pragma once
+
+#include "operators/base/param.h"
+#include "operators/base/report.h"
+#include "operators/base/text.h"
+
+#include <cjson/cJSON.h>
+
+/* JSON Schema 2020-12, with x-unit, x-common and x-default (what leaving it out does). */
+cJSON *rd_param_schema(const rd_param *param);
+/* Adds each parameter's schema, with x-group, to an object of properties. */
+void rd_group_add_schemas(const rd_param_group *group, cJSON *properties);
+/* Appends the group's part of --help. */
+void rd_group_help(const rd_param_group *group, rd_text *help);
+
+/* Refuses a name that none of the groups (NULL-terminated) has, and names the nearest. */
+rd_status rd_settings_check_names(const rd_settings *settings, const rd_param_group *const *groups,
+                                  rd_error *err);
+/* Sets `name` from a JSON value; null counts as left out. */
+rd_status rd_settings_set_json(rd_settings *settings, const char *name, const cJSON *value,
+                               rd_error *err);
+/* Adds the settings that the group knows to an object, as typed JSON. */
+void rd_settings_add_to_json(const rd_settings *settings, const rd_param_group *group,
+                             cJSON *object);
+/* The facts, with "warnings" when there are any. */
+cJSON *rd_report_json(const rd_report *report);

@@ -1,0 +1,40 @@
+/* One request, as the user gave it: the same for HTTP, the command line, a saved job and a shard.
+ */
+#pragma once
+
+#include "operators/base/settings.h"
+#include "server/formats/source.h"
+
+typedef struct rd_operation rd_operation;
+
+typedef struct {
+    char *role;       /* data, flat, dark, weights, start, geometry or angles; or RD_ROLE_BODY */
+    rd_source source; /* the request owns all that it points to */
+    bool temporary;   /* the file is removed with the request */
+} rd_input;
+
+/* A request's whole body: a JSON request, or else the data. */
+#define RD_ROLE_BODY "body"
+
+typedef struct {
+    const rd_operation *operation;
+    rd_settings settings;
+    rd_input *inputs;
+    size_t input_count;
+    char *preferred_format; /* from Accept or the output's name; `format=` goes before it */
+} rd_request;
+
+rd_status rd_request_new(const rd_operation *operation, rd_request **out, rd_error *err);
+void rd_request_free(rd_request *request);
+/* Refuses a parameter given twice with different values. */
+rd_status rd_request_set(rd_request *request, const char *name, const char *value, rd_error *err);
+/* Copies the texts. Takes over `source->bytes`, which came from malloc, even on failure. */
+rd_status rd_request_add(rd_request *request, const char *role, const rd_source *source,
+                         bool temporary, rd_error *err);
+/* Whether a form field or flag of this name carries a file even when it has no file name. */
+bool rd_request_is_file_role(const char *name);
+
+/* Saves the request durably in an existing folder, moving temporary inputs there. The request
+ * stays usable, and the folder then owns the files. */
+rd_status rd_request_save(rd_request *request, const char *folder, rd_error *err);
+rd_status rd_request_load(const char *folder, rd_request **out, rd_error *err);
