@@ -41,3 +41,6 @@ rd_status rd_array_permute(const rd_array *from, const int *order, rd_array **ou
 rd_status rd_array_cut(const rd_array *from, const rd_box *box, rd_array **out, rd_error *err);
 /* The reverse of a cut. */
 rd_status rd_array_paste(rd_array *to, const rd_box *box, const rd_array *from, rd_error *err);
+/* Items index, index + count, ... of the first axis, in a new array. */
+rd_status rd_array_every(const rd_array *from, size_t index, size_t count, rd_array **out,
+                         rd_error *err);

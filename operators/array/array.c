@@ -1,0 +1,67 @@
+#include "operators/array/array.h"
+
+#include "operators/array/sweep.h"
+
+#include <stdio.h>
+
+rd_status rd_array_over(rd_queue *queue, rd_buffer *buffer, const rd_space *space, rd_array **out,
+                        rd_error *err) {
+    RD_CHECK(rd_space_check(space, err));
+    if (rd_space_bytes(space) > rd_buffer_bytes(buffer))
+        return rd_fail(err, RD_EINVALID, NULL, "an array of %s does not fit in %zu bytes",
+                       rd_space_text(space).text, rd_buffer_bytes(buffer));
+    RD_CHECK(RD_ALLOC(*out, 1, err));
+    **out = (rd_array){queue, rd_buffer_retain(buffer), *space};
+    return RD_OK;
+}
+
+rd_status rd_array_new(rd_queue *queue, const rd_space *space, const char *label, rd_array **out,
+                       rd_error *err) {
+    rd_buffer *buffer = NULL;
+    RD_CHECK(rd_space_check(space, err));
+    RD_CHECK(rd_buffer_new(queue, rd_space_bytes(space), label, &buffer, err));
+    const rd_status st = rd_array_over(queue, buffer, space, out, err);
+    rd_buffer_release(buffer);
+    return st;
+}
+
+rd_status rd_array_like(const rd_array *model, rd_array **out, rd_error *err) {
+    return rd_array_new(model->queue, &model->space, "scratch", out, err);
+}
+
+void rd_array_free(rd_array *array) {
+    if (!array)
+        return;
+    rd_buffer_release(array->buffer);
+    free(array);
+}
+
+rd_status rd_array_write(rd_array *array, const void *host, rd_error *err) {
+    return rd_buffer_write(array->queue, array->buffer, 0, rd_space_bytes(&array->space), host,
+                           err);
+}
+
+rd_status rd_array_read(const rd_array *array, void *host, rd_error *err) {
+    return rd_buffer_read(array->queue, array->buffer, 0, rd_space_bytes(&array->space), host, err);
+}
+
+rd_status rd_array_copy(rd_array *to, const rd_array *from, rd_error *err) {
+    const rd_dtype dtype = to->space.dtype;
+    const bool same_type = dtype == from->space.dtype;
+    if (rd_space_count(&to->space) != rd_space_count(&from->space) ||
+        !(same_type || dtype == RD_FLOAT32 || dtype == RD_FLOAT64))
+        return rd_fail(err, RD_EINVALID, NULL, "cannot copy an array of %s into one of %s",
+                       rd_space_text(&from->space).text, rd_space_text(&to->space).text);
+    if (same_type && to->buffer == from->buffer)
+        return RD_OK;
+    if (same_type)
+        return rd_buffer_copy(to->queue, to->buffer, 0, from->buffer, 0, rd_space_bytes(&to->space),
+                              err);
+    char kernel[32];
+    snprintf(kernel, sizeof kernel, "from_%s", rd_dtype_name(from->space.dtype));
+    return rd_pass_run(&(rd_pass){.source = "kernels/vector/convert.cl",
+                                  .kernel = kernel,
+                                  .over = to,
+                                  RD_ARGS(rd_array_arg(from), rd_array_arg(to))},
+                       err);
+}
