@@ -33,19 +33,20 @@ typedef struct {
     double detector_tilt[3]; /* radians: about the central ray, the row axis and the bin axis */
 } rd_geometry;
 
-/* What the data says about the sizes; 0 where it says nothing. */
-typedef struct {
-    size_t views, rows, bins;
-    size_t depth, height, width;
-    size_t binning; /* detector samples to be merged: the default pixel is that much larger */
-} rd_extents;
-
 /* A part of the detector, in which `binning` x `binning` samples are then merged. Counts are those
  * before binning, and are multiples of it; `row_binning` is 1 when there are too few rows. */
 typedef struct {
     size_t first_row, rows, first_bin, bins;
     size_t binning, row_binning;
 } rd_detector_window;
+
+/* What the data says about the sizes; 0 where it says nothing. */
+typedef struct {
+    size_t views, rows, bins;
+    size_t depth, height, width;
+    rd_detector_window window; /* if one will be applied, the default volume fits it */
+    size_t max_dimension;      /* the limit on every size: --max-dimension */
+} rd_extents;
 
 extern const rd_param_group rd_geometry_params;
 
