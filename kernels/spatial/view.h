@@ -1,0 +1,92 @@
+/* One view's rays and the weights on them, for every 3-D projector kernel.
+ * Positions are voxel indices: (column, row, slice). */
+#ifndef RD_SPATIAL_VIEW_H
+#define RD_SPATIAL_VIEW_H
+
+#include "kernels/include/prelude.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* As rd_weights. */
+enum { JOSEPH, PIXEL, FBP };
+
+/* As rd_voxel_view in operators/projectors/spatial/views.h, which explains it. */
+typedef struct {
+    real4 to_bin, to_row, to_depth;
+    real4 origin, u, v, heading;
+    real spread, gain, flipped, unused;
+} view_t;
+
+typedef struct {
+    int width, height, depth;
+    int bins, rows, views;
+    int weights;
+} scan_t;
+
+/* Nothing at a smaller depth is seen: it lies behind the source, or all but in it. */
+#define NEAREST ((real)0.001f)
+/* Moves the change of leading axis off 45 degrees, where whole views would hang on rounding. */
+#define TIE_BREAK ((real)1.0001f)
+
+INLINE real hat(real distance) {
+    return fmax(1 - fabs(distance), (real)0);
+}
+
+INLINE real affine(real4 m, real x, real y, real z) {
+    return m.x * x + m.y * y + m.z * z + m.w;
+}
+
+/* A ray must get the same leading axis in every kernel, so these two fix their rounding. */
+INLINE real4 ray_point(const view_t *view, real bin, real row) {
+    return fma((real4)row, view->v, fma((real4)bin, view->u, view->origin));
+}
+
+INLINE real4 ray_direction(const view_t *view, real bin, real row) {
+    return fma((real4)(row * view->spread), view->v,
+               fma((real4)(bin * view->spread), view->u, view->heading));
+}
+
+INLINE bool x_leads_y(real4 direction) {
+    return fabs(direction.x) > TIE_BREAK * fabs(direction.y);
+}
+
+/* The axis that a ray runs most nearly along; Joseph's model samples it once per plane. */
+INLINE int leading_axis(real4 direction) {
+    if (fabs(direction.z) > TIE_BREAK * fmax(fabs(direction.x), fabs(direction.y)))
+        return 2;
+    return x_leads_y(direction) ? 0 : 1;
+}
+
+/* The components in the order (leading, across, across). */
+INLINE real4 lead_with(int axis, real4 a) {
+    return axis == 0 ? a : axis == 1 ? a.yxzw : a.zxyw;
+}
+
+/* The factor that all the voxels of a ray share. */
+INLINE real ray_weight(const view_t *view, int weights, real bin, real row) {
+    if (weights == FBP)
+        return view->gain;
+    const real4 d = ray_direction(view, bin, row);
+    const real weight = view->gain * sqrt(d.x * d.x + d.y * d.y + d.z * d.z);
+    return weights == PIXEL ? weight : weight / fmax(fmax(fabs(d.x), fabs(d.y)), fabs(d.z));
+}
+
+/* The whole numbers in [0, count) that lie between low and high, as (first, last). */
+INLINE int2 indices_between(real low, real high, int count) {
+    return (int2)((int)ceil(fmin(fmax(low, (real)0), (real)count)),
+                  (int)floor(fmax(fmin(high, (real)(count - 1)), (real)-1)));
+}
+
+INLINE ulong voxel_at(scan_t scan, int x, int y, int z) {
+    return ((ulong)z * scan.height + y) * scan.width + x;
+}
+
+INLINE ulong sample_at(scan_t scan, int view, int row, int bin) {
+    return ((ulong)view * scan.rows + row) * scan.bins + bin;
+}
+
+INLINE void store(global real *out, real alpha, real value, real beta) {
+    *out = beta == 0 ? alpha * value : alpha * value + beta * *out;
+}
+
+#endif
