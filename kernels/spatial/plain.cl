@@ -113,11 +113,21 @@ kernel void plain_forward(scan_t scan, global const view_t *views, real alpha,
           sum * ray_weight(&view, scan.weights, bin, row), beta);
 }
 
+/* The most that an affine function changes within a step along each axis. */
+INLINE real steepest(real4 m) {
+    return fabs(m.x) + fabs(m.y) + fabs(m.z);
+}
+
+/* Whether everything within a step of a voxel lands off one of the detector's edges. */
+INLINE bool beyond_edges(real4 to_index, real4 to_depth, int count, int x, int y, int z) {
+    const real4 low = to_index + to_depth, high = count * to_depth - to_index;
+    return affine(low, x, y, z) + steepest(low) < 0 || affine(high, x, y, z) + steepest(high) < 0;
+}
+
 /* How far from a voxel's landing, in (bins, rows), a ray can be that Joseph's model weighs with it.
  * Such a ray crosses the square of side 2 around the voxel that faces the ray's leading axis. */
 INLINE real2 joseph_reach(const view_t *view, real4 landed) {
-    const real4 tilt = fabs(view->to_depth);
-    const real nearest = landed.z - (tilt.x + tilt.y + tilt.z);
+    const real nearest = landed.z - steepest(view->to_depth);
     if (nearest <= NEAREST)
         return INFINITY;
     const real4 bins = fabs(view->to_bin - landed.x * view->to_depth);
@@ -148,6 +158,9 @@ kernel void plain_adjoint(scan_t scan, global const view_t *views, real alpha,
     real sum = 0;
     for (int index = 0; index < scan.views; index++) {
         const view_t view = views[index];
+        if (beyond_edges(view.to_bin, view.to_depth, scan.bins, x, y, z) ||
+            beyond_edges(view.to_row, view.to_depth, scan.rows, x, y, z))
+            continue;
         const real4 at = landing(&view, x, y, z);
         const real2 reach = scan.weights == JOSEPH ? joseph_reach(&view, at) : 1;
         /* A landing that is not a number gives the whole detector. */
