@@ -1,0 +1,19 @@
+/* What the variants for planar geometries share. kernels/planar/weights.h defines the weights. */
+#pragma once
+
+#include "operators/projectors/backend.h"
+
+/* A pixel lands at bin (bin . p) / (depth . p), where p = (column, row, 1). The divisor is the w
+ * of rd_geometry_projection. */
+typedef struct {
+    double bin[3], depth[3];
+} rd_planar_view;
+
+rd_planar_view rd_planar_view_of(const rd_geometry *geometry, size_t view);
+
+/* Kernels measure lengths in pixels: this factor completes their weights. */
+static inline double rd_planar_unit(const rd_projection *projection) {
+    return projection->weights == RD_WEIGHTS_FBP ? 1 : projection->geometry->pixel_size;
+}
+
+extern const rd_backend rd_planar_plain;

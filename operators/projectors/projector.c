@@ -1,0 +1,125 @@
+#include "operators/projectors/projector.h"
+
+#include "operators/projectors/backend.h"
+
+#include <string.h>
+
+typedef struct {
+    rd_op op;
+    rd_geometry *geometry;
+    rd_projection projection;
+    const rd_backend *backend;
+    void *state;
+} projector;
+
+static rd_status forward(rd_op *op, double alpha, const rd_array *in, double beta, rd_array *out,
+                         rd_error *err) {
+    const projector *self = (projector *)op;
+    if (self->projection.weights == RD_WEIGHTS_FBP)
+        return rd_fail(err, RD_EINTERNAL, NULL, "the backprojection of FBP has no forward");
+    return self->backend->apply(self->state, RD_FORWARD, alpha, in, beta, out, err);
+}
+
+static rd_status adjoint(rd_op *op, double alpha, const rd_array *in, double beta, rd_array *out,
+                         rd_error *err) {
+    const projector *self = (projector *)op;
+    return self->backend->apply(self->state, RD_ADJOINT, alpha, in, beta, out, err);
+}
+
+static rd_status subset(rd_op *op, size_t index, size_t count, rd_op **part, rd_error *err) {
+    rd_projection projection = ((projector *)op)->projection;
+    rd_geometry *views = NULL;
+    RD_CHECK(rd_geometry_subset(projection.geometry, index, count, &views, err));
+    projection.geometry = views;
+    const rd_status st = rd_projector_new(&projection, part, err);
+    rd_geometry_free(views);
+    return st;
+}
+
+static void destroy(rd_op *op) {
+    projector *self = (projector *)op;
+    if (self->state)
+        self->backend->close(self->state);
+    rd_geometry_free(self->geometry);
+    free(self);
+}
+
+static rd_status backend_of(const rd_projection *projection, const rd_backend **backend,
+                            rd_error *err) {
+    if (projection->dtype == RD_FLOAT64 && !rd_queue_info(projection->queue)->has_float64)
+        return rd_fail(err, RD_EINVALID, "dtype", "%s has no float64: use dtype=float32",
+                       rd_queue_info(projection->queue)->name);
+    if (!projection->geometry->planar)
+        return rd_fail(err, RD_EINVALID, "type", "there is no projector for 3-D geometry");
+    *backend = rd_planar_backend(projection);
+    return RD_OK;
+}
+
+rd_status rd_projector_new(const rd_projection *projection, rd_op **out, rd_error *err) {
+    static const rd_op_vtable vtable = {forward, adjoint, subset, destroy};
+    rd_status st = RD_OK;
+    projector *self = NULL;
+    RD_CHECK(RD_ALLOC(self, 1, err));
+    self->op = (rd_op){.vtable = &vtable,
+                       .name = "projection",
+                       .queue = projection->queue,
+                       .domain = rd_geometry_volume(projection->geometry, projection->dtype),
+                       .range = rd_geometry_projections(projection->geometry, projection->dtype),
+                       .refs = 1};
+    RD_TRY(rd_geometry_copy(projection->geometry, &self->geometry, err));
+    self->projection = *projection;
+    self->projection.geometry = self->geometry;
+    RD_TRY(backend_of(&self->projection, &self->backend, err));
+    RD_TRY(self->backend->open(&self->projection, &self->state, err));
+    *out = &self->op;
+done:
+    if (st != RD_OK)
+        destroy(&self->op);
+    return st;
+}
+
+static rd_status create(rd_weights weights, rd_queue *queue, const rd_geometry *geometry,
+                        rd_dtype dtype, rd_op **out, rd_error *err) {
+    rd_projection projection = {
+        .queue = queue, .geometry = geometry, .dtype = dtype, .weights = weights};
+    RD_CHECK(rd_variant_choose(queue, &projection.variant, err));
+    return rd_projector_new(&projection, out, err);
+}
+
+typedef struct {
+    rd_model model;
+    rd_weights weights;
+} built_in_model;
+
+static rd_status create_built_in(const rd_model *model, rd_queue *queue,
+                                 const rd_geometry *geometry, rd_dtype dtype, rd_op **out,
+                                 rd_error *err) {
+    return create(((const built_in_model *)model)->weights, queue, geometry, dtype, out, err);
+}
+
+static const built_in_model joseph = {
+    {"joseph", "Ray-driven: each ray interpolates between the pixels that it passes",
+     create_built_in},
+    RD_WEIGHTS_JOSEPH};
+static const built_in_model pixel = {
+    {"pixel", "Pixel-driven: each pixel is shared among the bins around where it lands",
+     create_built_in},
+    RD_WEIGHTS_PIXEL};
+
+const rd_model *const rd_models[] = {&joseph.model, &pixel.model, NULL};
+
+const rd_model *rd_model_find(const char *name) {
+    for (const rd_model *const *model = rd_models; *model; model++)
+        if (strcmp((*model)->name, name) == 0)
+            return *model;
+    return NULL;
+}
+
+rd_status rd_backproject(const rd_geometry *geometry, const rd_array *projections, rd_array *volume,
+                         rd_error *err) {
+    rd_op *op = NULL;
+    RD_CHECK(create(RD_WEIGHTS_FBP, volume->queue, geometry, volume->space.dtype, &op, err));
+    const rd_status st = rd_op_apply(op, RD_ADJOINT, 1, projections, 0, volume, err);
+    rd_op_release(op);
+    return st;
+}
