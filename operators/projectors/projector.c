@@ -49,9 +49,8 @@ static rd_status backend_of(const rd_projection *projection, const rd_backend **
     if (projection->dtype == RD_FLOAT64 && !rd_queue_info(projection->queue)->has_float64)
         return rd_fail(err, RD_EINVALID, "dtype", "%s has no float64: use dtype=float32",
                        rd_queue_info(projection->queue)->name);
-    if (!projection->geometry->planar)
-        return rd_fail(err, RD_EINVALID, "type", "there is no projector for 3-D geometry");
-    *backend = rd_planar_backend(projection);
+    *backend = projection->geometry->planar ? rd_planar_backend(projection)
+                                            : rd_spatial_backend(projection);
     return RD_OK;
 }
 
