@@ -15,6 +15,18 @@ typedef RD_JOIN(RD_REAL, 4) real4;
 typedef RD_JOIN(RD_REAL, 8) real8;
 typedef RD_JOIN(RD_REAL, 16) real16;
 
+/* True for a work-item that only fills up the last group of an exact launch. */
+#ifndef RD_IS_PADDING
+#define RD_IS_PADDING false
+#endif
+
+/* A launch that fits the group to the kernel replaces these. */
+#ifndef RD_LOCAL_0
+#define RD_LOCAL_0 1
+#define RD_LOCAL_1 1
+#define RD_LOCAL_2 1
+#endif
+
 /* n is an argument, so any launch size covers it. */
 #define RD_FOR_EACH(i, n) for (ulong i = get_global_id(0); i < (n); i += get_global_size(0))
 

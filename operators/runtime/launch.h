@@ -3,6 +3,7 @@
 
 #include "operators/base/space.h"
 #include "operators/runtime/buffer.h"
+#include "operators/runtime/program.h"
 
 #include <stdint.h>
 
@@ -38,12 +39,22 @@ typedef struct {
     const char *source;
     rd_dtype dtype;
     const char *options; /* further build options, or NULL */
+    rd_program *program; /* instead of the three above */
     const char *kernel;
     /* Work-items per dimension; the first 0 ends the list. Each is rounded up to whole groups, so
-     * a kernel tests its own bounds. */
+     * a kernel tests its own bounds. get_global_id and its kin work in every dimension, and past
+     * the device's grid limits; such a launch builds a program for its sizes. */
     size_t global[RD_MAX_LAUNCH_RANK];
-    /* Left out, the runtime picks a fixed size that suits the device. */
+    size_t groups[RD_MAX_LAUNCH_RANK]; /* instead of `global` */
+    size_t offset[3];
+    /* Left out, the runtime picks a size that suits the device, the kernel and the grid. */
     size_t local[3];
+    /* The source sizes its local memory by RD_LOCAL_0 to RD_LOCAL_2. It is rebuilt with a smaller
+     * group until the kernel fits the device. */
+    bool fit_local;
+    /* get_global_size is `global` itself. Work-items beyond it exist only when a given `local` does
+     * not divide it, and RD_IS_PADDING tells them. */
+    bool exact;
     const rd_arg *args;
     size_t arg_count;
 } rd_call;

@@ -21,6 +21,8 @@ typedef struct {
     size_t max_group_size, max_group_dims[3];
 } rd_device_info;
 
+/* The first call sets environment variables for the drivers, and those install signal handlers:
+ * call it before starting threads, and install your own handlers afterwards. */
 rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, rd_error *err);
 void rd_runtime_close(rd_runtime *runtime);
 
@@ -35,6 +37,13 @@ const char *rd_runtime_notice(const rd_runtime *runtime);
 const rd_device_info *rd_device_get_info(const rd_device *device);
 /* Where this device's cached files go; NULL when nothing can be written. */
 const char *rd_device_cache_dir(const rd_device *device);
+
+/* Bytes in buffers that are in use. */
+size_t rd_device_memory_in_use(rd_device *device);
+/* When a buffer does not fit, `reclaim` is asked, on the allocating thread, to release buffers of
+ * about `bytes`; it says whether it released any. Set it while no work runs. NULL removes it. */
+typedef bool rd_reclaim_fn(void *context, rd_device *device, size_t bytes);
+void rd_runtime_set_reclaimer(rd_runtime *runtime, rd_reclaim_fn *reclaim, void *context);
 
 /* A shelf for objects that are dear to make, such as FFT plans. Taking one gives sole use of it
  * (NULL if there is none); putting it back may destroy the least recently used. */

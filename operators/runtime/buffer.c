@@ -1,0 +1,197 @@
+/* Moves data into, out of and between buffers. */
+#include "operators/runtime/internal.h"
+
+#define MIN_STAGING_BYTES ((size_t)1 << 20)
+#define MAX_STAGING_BYTES ((size_t)1 << 30)
+
+static rd_status begin_use(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                           rd_error *err) {
+    if (buffer->device != queue->device)
+        return rd_fail(err, RD_EINTERNAL, NULL, "%s is on another device", buffer->label);
+    if (offset > buffer->bytes || bytes > buffer->bytes - offset)
+        return rd_fail(err, RD_EINTERNAL, NULL, "%zu bytes at %zu lie outside %s, which has %zu",
+                       bytes, offset, buffer->label, buffer->bytes);
+    rd_buffer_note_use(buffer, queue);
+    return RD_OK;
+}
+
+static rd_status upload(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                        const void *host, cl_bool wait, rd_error *err) {
+    RD_CHECK(begin_use(queue, buffer, offset, bytes, err));
+    if (bytes == 0)
+        return RD_OK;
+    const cl_int code = clEnqueueWriteBuffer(queue->handle, buffer->memory, wait, offset, bytes,
+                                             host, 0, NULL, rd_span_event(queue));
+    RD_CHECK(rd_span_queued(queue, code, RD_PHASE_UPLOAD, buffer->label, bytes, err));
+    if (wait)
+        return rd_queue_finish(queue, err); /* a blocking write may return before it is done */
+    return rd_opencl_check(queue->device, clFlush(queue->handle), "an upload", err);
+}
+
+static rd_status download(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                          void *host, rd_error *err) {
+    RD_CHECK(begin_use(queue, buffer, offset, bytes, err));
+    if (bytes == 0)
+        return RD_OK;
+    const cl_int code = clEnqueueReadBuffer(queue->handle, buffer->memory, CL_TRUE, offset, bytes,
+                                            host, 0, NULL, rd_span_event(queue));
+    RD_CHECK(rd_span_queued(queue, code, RD_PHASE_DOWNLOAD, buffer->label, bytes, err));
+    rd_queue_note_drained(queue);
+    return RD_OK;
+}
+
+rd_status rd_buffer_new_table(rd_queue *queue, const void *host, size_t bytes, const char *label,
+                              rd_buffer **out, rd_error *err) {
+    rd_status st = RD_OK;
+    rd_buffer *buffer = NULL;
+    const void *copy = NULL;
+    RD_TRY(rd_buffer_new(queue, bytes, label, &buffer, err));
+    RD_TRY(rd_queue_hold(queue, host, bytes, &copy, err));
+    RD_TRY(upload(queue, buffer, 0, bytes, copy, CL_FALSE, err));
+    rd_ledger_count(buffer, RD_PHASE_UPLOAD, bytes, true);
+    *out = rd_buffer_retain(buffer);
+done:
+    rd_buffer_release(buffer);
+    return st;
+}
+
+rd_status rd_buffer_write(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                          const void *host, rd_error *err) {
+    rd_ledger_count(buffer, RD_PHASE_UPLOAD, bytes, false);
+    return upload(queue, buffer, offset, bytes, host, CL_TRUE, err);
+}
+
+rd_status rd_buffer_read(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                         void *host, rd_error *err) {
+    rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, false);
+    return download(queue, buffer, offset, bytes, host, err);
+}
+
+rd_status rd_buffer_read_scalars(rd_queue *queue, rd_buffer *buffer, size_t bytes, void *host,
+                                 rd_error *err) {
+    rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, true);
+    return download(queue, buffer, 0, bytes, host, err);
+}
+
+void rd_staging_free(rd_queue *queue) {
+    rd_staging *staging = &queue->staging;
+    if (staging->host)
+        clEnqueueUnmapMemObject(queue->handle, staging->memory, staging->host, 0, NULL, NULL);
+    if (staging->memory)
+        clReleaseMemObject(staging->memory);
+    *staging = (rd_staging){0};
+}
+
+/* Says whether the queue's pinned memory is free and holds `bytes`, growing it if need be. */
+static bool staging_ready(rd_queue *queue, size_t bytes) {
+    rd_staging *staging = &queue->staging;
+    if (staging->lent || bytes > MAX_STAGING_BYTES)
+        return false;
+    if (staging->bytes >= bytes)
+        return true;
+    rd_staging_free(queue);
+    const size_t size = rd_round_up(bytes, MIN_STAGING_BYTES);
+    staging->memory =
+        clCreateBuffer(queue->device->native.context, CL_MEM_ALLOC_HOST_PTR, size, NULL, NULL);
+    if (staging->memory)
+        staging->host =
+            clEnqueueMapBuffer(queue->handle, staging->memory, CL_TRUE,
+                               CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0, NULL, NULL, NULL);
+    staging->bytes = staging->host ? size : 0;
+    return staging->host != NULL;
+}
+
+typedef struct {
+    rd_queue *queue;
+    rd_buffer *buffer;
+    size_t bytes;
+    rd_phase direction;
+    rd_visit_fn *visit;
+    void *context;
+} visitation;
+
+static rd_status visit_in_place(const visitation *v, rd_error *err) {
+    rd_queue *queue = v->queue;
+    cl_int code = CL_SUCCESS;
+    const cl_map_flags flags =
+        v->direction == RD_PHASE_UPLOAD ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ;
+    void *host = clEnqueueMapBuffer(queue->handle, v->buffer->memory, CL_TRUE, flags, 0, v->bytes,
+                                    0, NULL, rd_span_event(queue), &code);
+    RD_CHECK(rd_span_queued(queue, code, v->direction, v->buffer->label, v->bytes, err));
+    rd_queue_note_drained(queue);
+    const rd_status visited = v->visit(v->context, host, err);
+    rd_buffer_note_use(v->buffer, queue);
+    code = clEnqueueUnmapMemObject(queue->handle, v->buffer->memory, host, 0, NULL, NULL);
+    RD_CHECK(visited);
+    return rd_opencl_check(queue->device, code, "unmapping a buffer", err);
+}
+
+static rd_status visit_copy(const visitation *v, void *host, cl_bool wait, rd_error *err) {
+    if (v->direction == RD_PHASE_DOWNLOAD)
+        RD_CHECK(download(v->queue, v->buffer, 0, v->bytes, host, err));
+    RD_CHECK(v->visit(v->context, host, err));
+    if (v->direction == RD_PHASE_UPLOAD)
+        return upload(v->queue, v->buffer, 0, v->bytes, host, wait, err);
+    return RD_OK;
+}
+
+static rd_status visit_pinned(const visitation *v, rd_error *err) {
+    rd_staging *staging = &v->queue->staging;
+    if (v->direction == RD_PHASE_UPLOAD && staging->ticket > atomic_load(&v->queue->completed))
+        RD_CHECK(rd_queue_finish(v->queue, err));
+    staging->lent = true;
+    const rd_status st = visit_copy(v, staging->host, CL_FALSE, err);
+    staging->lent = false;
+    staging->ticket = v->queue->issued;
+    return st;
+}
+
+static rd_status visit_buffer(const visitation *v, rd_error *err) {
+    RD_CHECK(begin_use(v->queue, v->buffer, 0, v->bytes, err));
+    if (v->bytes == 0)
+        return RD_OK;
+    rd_ledger_count(v->buffer, v->direction, v->bytes, false);
+    if (v->queue->device->info.shares_host_memory)
+        return visit_in_place(v, err);
+    if (staging_ready(v->queue, v->bytes))
+        return visit_pinned(v, err);
+    void *host = malloc(v->bytes);
+    const rd_status st = host ? visit_copy(v, host, CL_TRUE, err) : rd_fail_memory(err);
+    free(host);
+    return st;
+}
+
+rd_status rd_buffer_produce(rd_queue *queue, rd_buffer *buffer, size_t bytes, rd_visit_fn *visit,
+                            void *context, rd_error *err) {
+    return visit_buffer(&(visitation){queue, buffer, bytes, RD_PHASE_UPLOAD, visit, context}, err);
+}
+
+rd_status rd_buffer_consume(rd_queue *queue, rd_buffer *buffer, size_t bytes, rd_visit_fn *visit,
+                            void *context, rd_error *err) {
+    return visit_buffer(&(visitation){queue, buffer, bytes, RD_PHASE_DOWNLOAD, visit, context},
+                        err);
+}
+
+rd_status rd_buffer_copy(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
+                         size_t from_offset, size_t bytes, rd_error *err) {
+    RD_CHECK(begin_use(queue, to, to_offset, bytes, err));
+    RD_CHECK(begin_use(queue, from, from_offset, bytes, err));
+    if (bytes == 0 || (to == from && to_offset == from_offset))
+        return RD_OK;
+    const cl_int code = clEnqueueCopyBuffer(queue->handle, from->memory, to->memory, from_offset,
+                                            to_offset, bytes, 0, NULL, rd_span_event(queue));
+    return rd_span_queued(queue, code, RD_PHASE_KERNELS, "(copy)", bytes, err);
+}
+
+rd_status rd_buffer_zero(rd_queue *queue, rd_buffer *buffer, rd_error *err) {
+    static const cl_ulong zeros[2];
+    size_t pattern = sizeof zeros; /* drivers fill faster with a wide one */
+    RD_CHECK(begin_use(queue, buffer, 0, buffer->bytes, err));
+    if (buffer->bytes == 0)
+        return RD_OK;
+    while (buffer->bytes % pattern != 0)
+        pattern /= 2;
+    const cl_int code = clEnqueueFillBuffer(queue->handle, buffer->memory, zeros, pattern, 0,
+                                            buffer->bytes, 0, NULL, rd_span_event(queue));
+    return rd_span_queued(queue, code, RD_PHASE_KERNELS, "(zero)", buffer->bytes, err);
+}

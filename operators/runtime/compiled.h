@@ -1,0 +1,73 @@
+/* What the runtime's files share about programs and their kernels. */
+#pragma once
+
+#include "operators/base/embedded.h"
+#include "operators/runtime/internal.h"
+#include "operators/runtime/launch.h"
+
+typedef struct rd_kernel rd_kernel;
+struct rd_kernel {
+    rd_kernel *next;
+    pthread_mutex_t lock; /* arguments are state of the kernel, until the call is queued */
+    cl_kernel handle;
+    cl_uint arg_count;
+    size_t max_group_size, required_group[3], local_bytes;
+    char name[];
+};
+
+struct rd_program {
+    rd_device *device;
+    atomic_uint refs;
+    rd_recipe rendered;
+    rd_digest digest;
+    cl_program handle;
+    rd_text log;
+    bool from_disk;
+    double seconds;
+    pthread_mutex_t kernels_lock;
+    rd_kernel *kernels;
+
+    /* The rest is under the cache's lock. */
+    rd_program *next;
+    char *alias; /* a short name for finding it without hashing the sources, or NULL */
+    bool building;
+    uint64_t hits;
+};
+
+/* A launch as the device takes it. */
+typedef struct {
+    rd_program *program;
+    rd_kernel *kernel;
+    cl_uint rank;
+    size_t global[3], local[3], offset[3];
+} rd_plan;
+
+/* render.c: a copy that owns its texts, with the includes, constants, preamble and fast math folded
+ * into sources and options. */
+rd_status rd_recipe_render(const rd_recipe *recipe, rd_recipe *rendered, rd_error *err);
+void rd_recipe_free(rd_recipe *rendered);
+rd_digest rd_recipe_digest(const rd_recipe *rendered, const rd_device *device);
+void rd_hash_device(rd_hash *hash, const rd_device *device);
+
+/* compile.c: each of the first two sets program->handle. */
+rd_status rd_program_compile(rd_program *program, rd_error *err);
+bool rd_program_load_binary(rd_program *program, const void *binary, size_t size);
+bool rd_program_binary(const rd_program *program, rd_text *binary);
+rd_status rd_program_keep(const rd_program *program, const char *folder, rd_error *err);
+
+/* disk_cache.c: loads the program, or compiles and stores it. */
+rd_status rd_disk_cache_obtain(rd_program *program, rd_error *err);
+void rd_disk_cache_clear(const rd_device *device);
+
+/* program.c */
+void rd_program_cache_clear(rd_device *device);
+/* The call's program, with `preamble`, which may be empty, ahead of its sources. */
+rd_status rd_program_for_call(rd_queue *queue, const rd_call *call, const char *preamble,
+                              rd_program **out, rd_error *err);
+/* The kernel lives as long as the program. */
+rd_status rd_program_kernel(rd_program *program, const char *name, rd_kernel **out, rd_error *err);
+
+/* plan.c: the caller releases plan->program, also after a failure. */
+rd_status rd_plan_call(rd_queue *queue, const rd_call *call, rd_plan *plan, rd_error *err);
+
+extern const rd_embedded rd_kernel_files[];

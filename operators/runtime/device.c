@@ -1,0 +1,143 @@
+/* One device: its description, and its shelf. */
+#include "operators/runtime/internal.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void device_text(cl_device_id id, cl_device_info what, char *text, size_t size) {
+    char whole[1024] = "";
+    clGetDeviceInfo(id, what, sizeof whole - 1, whole, NULL);
+    snprintf(text, size, "%.*s", (int)size - 1, whole + strspn(whole, " "));
+}
+
+static size_t device_uint(cl_device_id id, cl_device_info what) {
+    cl_uint value = 0;
+    clGetDeviceInfo(id, what, sizeof value, &value, NULL);
+    return value;
+}
+
+static size_t device_ulong(cl_device_id id, cl_device_info what) {
+    cl_ulong value = 0;
+    clGetDeviceInfo(id, what, sizeof value, &value, NULL);
+    return (size_t)RD_MIN(value, SIZE_MAX);
+}
+
+static void read_limits(cl_device_id id, rd_device_info *info) {
+    size_t dims[16] = {1, 1, 1};
+    info->is_gpu = device_ulong(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
+    info->has_float64 = device_ulong(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    info->shares_host_memory = device_uint(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    info->compute_units = device_uint(id, CL_DEVICE_MAX_COMPUTE_UNITS);
+    info->clock_mhz = device_uint(id, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    info->float_vector_width = device_uint(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+    info->memory_bytes = device_ulong(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    info->max_buffer_bytes = device_ulong(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    info->local_memory_bytes = device_ulong(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    info->constant_memory_bytes = device_ulong(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof info->max_group_size,
+                    &info->max_group_size, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof dims, dims, NULL);
+    memcpy(info->max_group_dims, dims, sizeof info->max_group_dims);
+}
+
+rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_id id,
+                         rd_error *err) {
+    rd_device_info *info = &device->info;
+    char *extensions = NULL;
+    size_t size = 0;
+    device->native = (rd_native){.platform = platform, .device = id};
+    pthread_mutex_init(&device->lock, NULL);
+    pthread_mutex_init(&device->pool.lock, NULL);
+    pthread_mutex_init(&device->programs.lock, NULL);
+    pthread_cond_init(&device->programs.built, NULL);
+
+    device_text(id, CL_DEVICE_NAME, info->name, sizeof info->name);
+    device_text(id, CL_DEVICE_VENDOR, info->vendor, sizeof info->vendor);
+    device_text(id, CL_DRIVER_VERSION, info->driver, sizeof info->driver);
+    device_text(id, CL_DEVICE_VERSION, info->version, sizeof info->version);
+    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info->platform - 1, info->platform, NULL);
+    read_limits(id, info);
+
+    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
+    RD_CHECK(RD_ALLOC(extensions, size + 1, err));
+    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, size, extensions, NULL);
+    info->extensions = extensions;
+    info->shares_with_opengl = strstr(extensions, "_gl_sharing") != NULL;
+    return RD_OK;
+}
+
+void rd_device_destroy(rd_device *device) {
+    rd_pool_drain(device);
+    rd_queue_destroy_closed(device);
+    if (device->native.context)
+        clReleaseContext(device->native.context);
+    pthread_cond_destroy(&device->programs.built);
+    pthread_mutex_destroy(&device->programs.lock);
+    pthread_mutex_destroy(&device->pool.lock);
+    pthread_mutex_destroy(&device->lock);
+    free(device->cache_dir);
+    free((void *)device->info.extensions);
+}
+
+const rd_device_info *rd_device_get_info(const rd_device *device) {
+    return &device->info;
+}
+
+const char *rd_device_cache_dir(const rd_device *device) {
+    return device->cache_writable ? device->cache_dir : NULL;
+}
+
+rd_native rd_device_native(const rd_device *device) {
+    return device->native;
+}
+
+static rd_shelved unshelve(rd_device *device, size_t index) {
+    const rd_shelved item = device->shelf[index];
+    device->shelf_count--;
+    memmove(&device->shelf[index], &device->shelf[index + 1],
+            (device->shelf_count - index) * sizeof item);
+    return item;
+}
+
+static void discard(rd_shelved item) {
+    if (item.object)
+        item.destroy(item.object);
+    free(item.key);
+}
+
+void *rd_device_take(rd_device *device, const char *key) {
+    rd_shelved item = {0};
+    pthread_mutex_lock(&device->lock);
+    for (size_t i = device->shelf_count; i > 0 && !item.key; i--)
+        if (strcmp(device->shelf[i - 1].key, key) == 0)
+            item = unshelve(device, i - 1);
+    pthread_mutex_unlock(&device->lock);
+    free(item.key);
+    return item.object;
+}
+
+void rd_device_put(rd_device *device, const char *key, void *object, void (*destroy)(void *)) {
+    const rd_shelved item = {strdup(key), object, destroy};
+    rd_shelved oldest = {0};
+    if (!item.key) {
+        discard(item);
+        return;
+    }
+    pthread_mutex_lock(&device->lock);
+    if (device->shelf_count == RD_SHELF_SIZE)
+        oldest = unshelve(device, 0);
+    device->shelf[device->shelf_count++] = item;
+    pthread_mutex_unlock(&device->lock);
+    discard(oldest);
+}
+
+void rd_device_clear_shelf(rd_device *device) {
+    rd_shelved items[RD_SHELF_SIZE];
+    pthread_mutex_lock(&device->lock);
+    const size_t count = device->shelf_count;
+    memcpy(items, device->shelf, count * sizeof *items);
+    device->shelf_count = 0;
+    pthread_mutex_unlock(&device->lock);
+    for (size_t i = 0; i < count; i++)
+        discard(items[i]);
+}

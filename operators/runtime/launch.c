@@ -1,0 +1,55 @@
+#include "operators/runtime/compiled.h"
+
+static rd_status set_argument(rd_queue *queue, const rd_kernel *kernel, cl_uint index,
+                              const rd_arg *arg, rd_error *err) {
+    const void *value = arg->value;
+    size_t size = arg->size;
+    if (arg->kind == RD_ARG_BUFFER) {
+        rd_buffer *buffer = (rd_buffer *)arg->value;
+        if (buffer && buffer->device != queue->device)
+            return rd_fail(err, RD_EINTERNAL, NULL, "argument %u of %s is on another device", index,
+                           kernel->name);
+        if (buffer)
+            rd_buffer_note_use(buffer, queue);
+        value = buffer ? &buffer->memory : NULL;
+        size = sizeof(cl_mem);
+    }
+    const cl_int code = clSetKernelArg(kernel->handle, index, size, value);
+    if (code != CL_SUCCESS)
+        return rd_fail(err, RD_EINVALID, NULL,
+                       "argument %u of %s does not have the type that the kernel declares (%zu "
+                       "bytes given, OpenCL error %d)",
+                       index, kernel->name, size, code);
+    return RD_OK;
+}
+
+static rd_status enqueue(rd_queue *queue, const rd_call *call, const rd_plan *plan, rd_error *err) {
+    rd_kernel *kernel = plan->kernel;
+    rd_status st = RD_OK;
+    cl_int code = CL_SUCCESS;
+    pthread_mutex_lock(&kernel->lock);
+    for (cl_uint i = 0; i < kernel->arg_count && st == RD_OK; i++)
+        st = set_argument(queue, kernel, i, &call->args[i], err);
+    if (st == RD_OK)
+        code = clEnqueueNDRangeKernel(queue->handle, kernel->handle, plan->rank, plan->offset,
+                                      plan->global, plan->local, 0, NULL, rd_span_event(queue));
+    pthread_mutex_unlock(&kernel->lock);
+    RD_CHECK(st);
+    RD_CHECK(rd_span_queued(queue, code, RD_PHASE_KERNELS, kernel->name, 0, err));
+    return rd_opencl_check(queue->device, clFlush(queue->handle), kernel->name, err);
+}
+
+rd_status rd_launch(rd_queue *queue, const rd_call *call, rd_error *err) {
+    rd_status st = RD_OK;
+    rd_plan plan = {0};
+    if (!call->global[0] && !call->groups[0])
+        return RD_OK;
+    RD_TRY(rd_plan_call(queue, call, &plan, err));
+    if (plan.kernel->arg_count != call->arg_count)
+        RD_TRY(rd_fail(err, RD_EINVALID, NULL, "%s declares %u arguments, but gets %zu",
+                       call->kernel, plan.kernel->arg_count, call->arg_count));
+    RD_TRY(enqueue(queue, call, &plan, err));
+done:
+    rd_program_release(plan.program);
+    return st;
+}
