@@ -108,7 +108,7 @@ static inline vec bounded(vec x, real low, real high) {
 
 /* `value` in the first n lanes, and `otherwise` in the rest. */
 static inline vec live(vec value, int n, vec otherwise) {
-    return n == WIDTH ? value : LANE_INDEX < (real)n ? value : otherwise;
+    return LANE_INDEX < (real)n ? value : otherwise;
 }
 
 /* An optional operand: `otherwise` stands in for a null one. */
@@ -157,6 +157,17 @@ static inline cursor next_run(sweep s, cursor c) {
 static inline cursor advance(sweep s, cursor c) {
     c.column += get_local_size(0) * WIDTH;
     return settle(s, c);
+}
+
+/* Uniform between -1 and 1: a hash of the sample's place within its group. */
+static inline vec noise(sweep s, cursor at) {
+    VECTOR(uint) bits = RD_JOIN(convert_, VECTOR(uint))(LANE_INDEX);
+    bits += (uint)(at.line * s.length + at.column) + 1;
+    for (int round = 0; round < 3; round++) {
+        bits *= 0x9e3779b1u;
+        bits ^= bits >> 15;
+    }
+    return to_vec(bits >> 8) * (real)0x1p-23f - 1;
 }
 
 /* Every kernel starts with these arguments. */

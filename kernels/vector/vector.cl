@@ -1,15 +1,18 @@
 #include "kernels/vector/sweep.h"
 
 /* The second stage of every reduction: one work-group for each group of samples. */
-kernel void merge_blocks(const global totals *partial, ulong blocks, global totals *out) {
+kernel void merge_blocks(const global totals *partial, ulong blocks, int accumulate,
+                         global totals *out) {
     local totals team[MAX_TEAM];
     totals mine = {0, 0, -INFINITY, -INFINITY};
+    if (accumulate && get_local_id(0) == 0)
+        mine = out[get_group_id(0)];
     for (ulong block = get_local_id(0); block < blocks; block += get_local_size(0))
         mine = merge(mine, partial[get_group_id(0) * blocks + block]);
     publish(mine, team, out);
 }
 
-/* y = alpha * x * factor + beta * y + constant, kept within bounds. x and factor may be null. */
+/* y = alpha * x * factor + beta * y + offset, kept within bounds. x and factor may be null. */
 kernel void combine(SWEEP, real alpha, const global real *x, const global real *factor, real beta,
                     global real *y, real offset, real low, real high) {
     EACH {
@@ -17,6 +20,12 @@ kernel void combine(SWEEP, real alpha, const global real *x, const global real *
         if (beta != 0)
             value += beta * GET(y);
         PUT(y, bounded(value, low, high));
+    }
+}
+
+kernel void fill_noise(SWEEP, global real *x) {
+    EACH {
+        PUT(x, noise(s, at));
     }
 }
 

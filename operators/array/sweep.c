@@ -74,7 +74,7 @@ rd_status rd_pass_run(const rd_pass *pass, rd_error *err) {
         pass->sweep.groups ? pass->sweep : rd_sweep_along(&pass->over->space, RD_ONE_GROUP);
     const schedule s = plan(&sweep, rd_queue_info(queue)->is_gpu);
     const size_t team = rd_team_size(queue);
-    const bool two_stages = pass->tally && s.blocks > 1;
+    const bool two_stages = pass->tally && (s.blocks > 1 || pass->accumulate);
     rd_buffer *partial = NULL;
     if (two_stages)
         RD_CHECK(rd_tally_new(queue, sweep.groups * s.blocks, &partial, err));
@@ -97,7 +97,8 @@ rd_status rd_pass_run(const rd_pass *pass, rd_error *err) {
                                   .kernel = "merge_blocks",
                                   .global = {sweep.groups * team},
                                   .local = {team},
-                                  RD_ARGS(RD_BUF(partial), RD_U64(s.blocks), RD_BUF(pass->tally))},
+                                  RD_ARGS(RD_BUF(partial), RD_U64(s.blocks),
+                                          RD_I32(pass->accumulate), RD_BUF(pass->tally))},
                        err);
 done:
     rd_buffer_release(partial);

@@ -30,6 +30,7 @@ typedef struct {
     const rd_array *over; /* gives the queue and the precision */
     rd_sweep sweep;       /* left out: all of `over`, as one group */
     rd_buffer *tally;     /* takes the kernel's totals, or NULL */
+    bool accumulate;      /* merges them with those that the tally holds */
     const rd_arg *args;   /* those that follow SWEEP */
     size_t arg_count;
 } rd_pass;

@@ -45,6 +45,14 @@ rd_status rd_array_fill(rd_array *array, double value, rd_error *err) {
     return combine(array, (combination){.offset = value}, err);
 }
 
+rd_status rd_array_fill_noise(rd_array *array, rd_error *err) {
+    RD_CHECK(check_operands(array, NULL, err));
+    return rd_pass_run(
+        &(rd_pass){
+            .source = source, .kernel = "fill_noise", .over = array, RD_ARGS(rd_array_arg(array))},
+        err);
+}
+
 rd_status rd_array_weighted_axpby(double alpha, const rd_array *x, const rd_array *factor,
                                   double beta, rd_array *y, rd_error *err) {
     return combine(y, (combination){.alpha = alpha, .x = x, .factor = factor, .beta = beta}, err);

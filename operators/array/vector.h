@@ -9,6 +9,8 @@ typedef struct {
 } rd_statistics;
 
 rd_status rd_array_fill(rd_array *array, double value, rd_error *err);
+/* Uniform between -1 and 1, and the same each time. */
+rd_status rd_array_fill_noise(rd_array *array, rd_error *err);
 /* y = alpha * x + beta * y; when beta is 0, y is not read. x may be y. */
 rd_status rd_array_axpby(double alpha, const rd_array *x, double beta, rd_array *y, rd_error *err);
 /* y *= x, sample by sample. */

@@ -30,11 +30,16 @@ TEST(array, converts_every_stored_type) {
         const void *sample;
         double value;
     } cases[] = {
-        {RD_FLOAT64, &(double){-0.375}, -0.375},  {RD_FLOAT16, &(uint16_t){0xc100}, -2.5},
-        {RD_UINT8, &(uint8_t){200}, 200},         {RD_INT8, &(int8_t){-100}, -100},
-        {RD_UINT16, &(uint16_t){40000}, 40000},   {RD_INT16, &(int16_t){-300}, -300},
-        {RD_UINT32, &(uint32_t){1u << 31}, 0x1p31}, {RD_INT32, &(int32_t){-70000}, -70000},
-        {RD_UINT64, &(uint64_t){1ull << 63}, 0x1p63}, {RD_INT64, &(int64_t){-(1ll << 40)}, -0x1p40},
+        {RD_FLOAT64, &(double){-0.375}, -0.375},
+        {RD_FLOAT16, &(uint16_t){0xc100}, -2.5},
+        {RD_UINT8, &(uint8_t){200}, 200},
+        {RD_INT8, &(int8_t){-100}, -100},
+        {RD_UINT16, &(uint16_t){40000}, 40000},
+        {RD_INT16, &(int16_t){-300}, -300},
+        {RD_UINT32, &(uint32_t){1u << 31}, 0x1p31},
+        {RD_INT32, &(int32_t){-70000}, -70000},
+        {RD_UINT64, &(uint64_t){1ull << 63}, 0x1p63},
+        {RD_INT64, &(int64_t){-(1ll << 40)}, -0x1p40},
     };
     enum { COUNT = 37 };
     for (size_t c = 0; c < RD_COUNT(cases); c++) {
@@ -98,7 +103,8 @@ TEST(array, pasting_a_cut_moves_just_its_box) {
             const size_t frame = box.first[0] + line / box.count[1];
             const size_t row = box.first[1] + line % box.count[1];
             const size_t at = ((frame * 3 + row) * 16 + box.first[2]) * size;
-            EXPECT(memcmp(dense + line * box.count[2] * size, source + at, box.count[2] * size) == 0);
+            EXPECT(memcmp(dense + line * box.count[2] * size, source + at, box.count[2] * size) ==
+                   0);
             memcpy(expected + at, source + at, box.count[2] * size);
         }
         EXPECT(memcmp(bytes_of(target), expected, rd_space_bytes(&space)) == 0);
