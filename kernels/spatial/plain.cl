@@ -34,8 +34,7 @@ INLINE real4 landing(const view_t *view, int x, int y, int z) {
 }
 
 INLINE real pixel_weight(real4 landed, real bin, real row) {
-    return landed.z > NEAREST ? hat(bin - landed.x) * hat(row - landed.y) / (landed.z * landed.z)
-                              : 0;
+    return hat(bin - landed.x) * hat(row - landed.y) / (landed.z * landed.z);
 }
 
 /* The volume's sizes, leading axis first. */
@@ -101,16 +100,15 @@ INLINE real pixel_ray_sum(const view_t *view, scan_t scan, global const real *vo
     return sum;
 }
 
-kernel void plain_forward(scan_t scan, global const view_t *views, real alpha,
-                          global const real *volume, real beta, global real *data) {
+kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *volume,
+                    real beta, global real *data) {
     const int bin = get_global_id(0), row = get_global_id(1), index = get_global_id(2);
     if (bin >= scan.bins || row >= scan.rows || index >= scan.views)
         return;
     const view_t view = views[index];
-    const real sum = scan.weights == JOSEPH ? joseph_ray_sum(&view, scan, volume, bin, row)
-                                            : pixel_ray_sum(&view, scan, volume, bin, row);
-    store(data + sample_at(scan, index, row, bin), alpha,
-          sum * ray_weight(&view, scan.weights, bin, row), beta);
+    const real sum = WEIGHTS == JOSEPH ? joseph_ray_sum(&view, scan, volume, bin, row)
+                                       : pixel_ray_sum(&view, scan, volume, bin, row);
+    store_sample(scan, &view, index, data, bin, row, alpha, sum, beta);
 }
 
 /* The most that an affine function changes within a step along each axis. */
@@ -150,8 +148,8 @@ INLINE real joseph_voxel_weight(const view_t *view, int bin, int row, int x, int
     return joseph_weight(crossing(view, ray, p.x), p.y, p.z);
 }
 
-kernel void plain_adjoint(scan_t scan, global const view_t *views, real alpha,
-                          global const real *data, real beta, global real *volume) {
+kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global const real *data,
+                    real beta, global real *volume) {
     const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
     if (x >= scan.width || y >= scan.height || z >= scan.depth)
         return;
@@ -162,17 +160,16 @@ kernel void plain_adjoint(scan_t scan, global const view_t *views, real alpha,
             beyond_edges(view.to_row, view.to_depth, scan.rows, x, y, z))
             continue;
         const real4 at = landing(&view, x, y, z);
-        const real2 reach = scan.weights == JOSEPH ? joseph_reach(&view, at) : 1;
+        const real2 reach = WEIGHTS == JOSEPH ? joseph_reach(&view, at) : 1;
         /* A landing that is not a number gives the whole detector. */
         const int2 bins = indices_between(at.x - reach.x, at.x + reach.x, scan.bins);
         const int2 rows = indices_between(at.y - reach.y, at.y + reach.y, scan.rows);
         for (int row = rows.x; row <= rows.y; row++)
             for (int bin = bins.x; bin <= bins.y; bin++) {
-                const real weight = scan.weights == JOSEPH
+                const real weight = WEIGHTS == JOSEPH
                                         ? joseph_voxel_weight(&view, bin, row, x, y, z)
                                         : pixel_weight(at, bin, row);
-                sum += weight * ray_weight(&view, scan.weights, bin, row) *
-                       data[sample_at(scan, index, row, bin)];
+                sum += weight * weighted_sample(scan, &view, index, data, bin, row);
             }
     }
     store(volume + voxel_at(scan, x, y, z), alpha, sum, beta);

@@ -7,7 +7,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* As rd_weights. */
+/* As rd_weights; WEIGHTS is built in as one of them. */
 enum { JOSEPH, PIXEL, FBP };
 
 /* As rd_voxel_view in operators/projectors/spatial/views.h, which explains it. */
@@ -20,7 +20,6 @@ typedef struct {
 typedef struct {
     int width, height, depth;
     int bins, rows, views;
-    int weights;
 } scan_t;
 
 /* Nothing at a smaller depth is seen: it lies behind the source, or all but in it. */
@@ -33,7 +32,11 @@ INLINE real hat(real distance) {
 }
 
 INLINE real affine(real4 m, real x, real y, real z) {
-    return m.x * x + m.y * y + m.z * z + m.w;
+    return m.x * x + (m.y * y + (m.z * z + m.w));
+}
+
+INLINE real affine_xy(real4 m, real x, real y) {
+    return m.x * x + (m.y * y + m.w);
 }
 
 /* A ray must get the same leading axis in every kernel, so these two fix their rounding. */
@@ -63,12 +66,12 @@ INLINE real4 lead_with(int axis, real4 a) {
 }
 
 /* The factor that all the voxels of a ray share. */
-INLINE real ray_weight(const view_t *view, int weights, real bin, real row) {
-    if (weights == FBP)
+INLINE real ray_weight(const view_t *view, real bin, real row) {
+    if (WEIGHTS == FBP)
         return view->gain;
     const real4 d = ray_direction(view, bin, row);
     const real weight = view->gain * sqrt(d.x * d.x + d.y * d.y + d.z * d.z);
-    return weights == PIXEL ? weight : weight / fmax(fmax(fabs(d.x), fabs(d.y)), fabs(d.z));
+    return WEIGHTS == PIXEL ? weight : weight / fmax(fmax(fabs(d.x), fabs(d.y)), fabs(d.z));
 }
 
 /* The whole numbers in [0, count) that lie between low and high, as (first, last). */
@@ -81,12 +84,27 @@ INLINE ulong voxel_at(scan_t scan, int x, int y, int z) {
     return ((ulong)z * scan.height + y) * scan.width + x;
 }
 
-INLINE ulong sample_at(scan_t scan, int view, int row, int bin) {
-    return ((ulong)view * scan.rows + row) * scan.bins + bin;
+INLINE ulong sample_at(scan_t scan, const view_t *view, int index, int bin, int row) {
+    const int stored_row = view->flipped != 0 ? scan.rows - 1 - row : row;
+    return ((ulong)index * scan.rows + stored_row) * scan.bins + bin;
 }
 
 INLINE void store(global real *out, real alpha, real value, real beta) {
     *out = beta == 0 ? alpha * value : alpha * value + beta * *out;
+}
+
+/* Zero off the detector. */
+INLINE real weighted_sample(scan_t scan, const view_t *view, int index, global const real *data,
+                            int bin, int row) {
+    if ((uint)bin >= (uint)scan.bins || (uint)row >= (uint)scan.rows)
+        return 0;
+    return ray_weight(view, bin, row) * data[sample_at(scan, view, index, bin, row)];
+}
+
+INLINE void store_sample(scan_t scan, const view_t *view, int index, global real *data, int bin,
+                         int row, real alpha, real sum, real beta) {
+    store(data + sample_at(scan, view, index, bin, row), alpha, sum * ray_weight(view, bin, row),
+          beta);
 }
 
 #endif

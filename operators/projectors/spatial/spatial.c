@@ -1,9 +1,13 @@
 /* The backend for geometries that are not planar. */
+#include "operators/projectors/spatial/plan.h"
 #include "operators/projectors/spatial/views.h"
+
+#include <string.h>
 
 typedef struct {
     const rd_projection *projection;
     rd_view_table table;
+    rd_spatial_plan plans[2];
 } spatial;
 
 static rd_status open_spatial(const rd_projection *projection, void **state, rd_error *err) {
@@ -11,22 +15,60 @@ static rd_status open_spatial(const rd_projection *projection, void **state, rd_
     RD_CHECK(RD_ALLOC(self, 1, err));
     *state = self;
     self->projection = projection;
-    return rd_view_table_make(projection, false, &self->table, err);
+    RD_CHECK(rd_view_table_make(projection, &self->table, err));
+    rd_plan_spatial(projection, self->plans);
+    return RD_OK;
+}
+
+static rd_status pack(const spatial *self, rd_direction direction, const rd_array *in,
+                      rd_buffer *lines, rd_error *err) {
+    const rd_scan *scan = &self->table.scan;
+    const rd_spatial_plan *plan = &self->plans[direction];
+    const bool volume = direction == RD_FORWARD;
+    const rd_call call = {
+        .source = plan->source,
+        .dtype = self->projection->dtype,
+        .options = plan->options,
+        .kernel = volume ? "pack_volume" : "pack_data",
+        .global = {(volume ? scan->depth : scan->rows) + 2 * RD_LINE_GAP,
+                   rd_ceil_div(volume ? scan->width : scan->bins, RD_LINES_PACKED),
+                   volume ? scan->height : scan->views},
+        RD_ARGS(RD_BITS(*scan), RD_BUF(self->table.views), RD_BUF(in->buffer), RD_BUF(lines))};
+    return rd_launch(self->projection->queue, &call, err);
+}
+
+static rd_status project(const spatial *self, rd_direction direction, double alpha, rd_buffer *in,
+                         double beta, rd_array *out, rd_error *err) {
+    const rd_spatial_plan *plan = &self->plans[direction];
+    const rd_dtype dtype = self->projection->dtype;
+    rd_call call = {.source = plan->source,
+                    .dtype = dtype,
+                    .options = plan->options,
+                    .kernel = direction == RD_FORWARD ? "forward" : "adjoint",
+                    RD_ARGS(RD_BITS(self->table.scan), RD_BUF(self->table.views),
+                            RD_REAL(dtype, alpha), RD_BUF(in), RD_REAL(dtype, beta),
+                            RD_BUF(out->buffer), RD_LOCAL(plan->local_bytes),
+                            RD_BITS(plan->block))};
+    call.arg_count -= (plan->local_bytes == 0) + (plan->block[0] == 0);
+    memcpy(call.global, plan->global, sizeof plan->global);
+    memcpy(call.local, plan->local, sizeof plan->local);
+    return rd_launch(self->projection->queue, &call, err);
 }
 
 static rd_status apply_spatial(void *state, rd_direction direction, double alpha,
                                const rd_array *in, double beta, rd_array *out, rd_error *err) {
     const spatial *self = state;
-    const rd_dtype dtype = self->projection->dtype;
-    const rd_space shape = rd_space_as_frames(&out->space);
-    const rd_call call = {.source = "kernels/spatial/plain.cl",
-                          .dtype = dtype,
-                          .kernel = direction == RD_FORWARD ? "plain_forward" : "plain_adjoint",
-                          .global = {shape.dim[2], shape.dim[1], shape.dim[0]},
-                          RD_ARGS(RD_BITS(self->table.scan), RD_BUF(self->table.views),
-                                  RD_REAL(dtype, alpha), RD_BUF(in->buffer), RD_REAL(dtype, beta),
-                                  RD_BUF(out->buffer))};
-    return rd_launch(self->projection->queue, &call, err);
+    const size_t packed_bytes = self->plans[direction].packed_bytes;
+    rd_status st = RD_OK;
+    rd_buffer *lines = NULL;
+    if (packed_bytes) {
+        RD_TRY(rd_buffer_new(self->projection->queue, packed_bytes, "lines", &lines, err));
+        RD_TRY(pack(self, direction, in, lines, err));
+    }
+    RD_TRY(project(self, direction, alpha, lines ? lines : in->buffer, beta, out, err));
+done:
+    rd_buffer_release(lines);
+    return st;
 }
 
 static void close_spatial(void *state) {

@@ -15,19 +15,6 @@ static double triple_product(const double *a, const double *b, const double *c) 
            a[2] * (b[0] * c[1] - b[1] * c[0]);
 }
 
-static double affine(const double line[4], const double point[3]) {
-    return line[0] * point[0] + line[1] * point[1] + line[2] * point[2] + line[3];
-}
-
-/* The depth, as a share of the detector's, of the middle of the volume, or of its visible part. */
-static double middle_depth(const double to_depth[4], const double middle[3]) {
-    const double at_middle = affine(to_depth, middle);
-    double farthest = at_middle;
-    for (int axis = 0; axis < 3; axis++)
-        farthest += fabs(to_depth[axis]) * (middle[axis] + 0.5);
-    return farthest > 0 ? fmax(at_middle, farthest / 2) : 1;
-}
-
 static void place_divergent(rd_voxel_view *view, const double source[3], const double middle[3],
                             double depth) {
     for (int axis = 0; axis < 3; axis++) {
@@ -68,12 +55,12 @@ static double gain_of(const rd_projection *projection, const rd_voxel_view *view
     return pixel_size / fabs(triple_product(view->u, view->v, view->heading));
 }
 
-rd_voxel_view rd_voxel_view_of(const rd_projection *projection, size_t index, bool rows_rise) {
+rd_voxel_view rd_voxel_view_of(const rd_projection *projection, size_t index) {
     const rd_geometry *g = projection->geometry;
     const double middle[3] = {(g->width - 1) / 2.0, (g->height - 1) / 2.0, (g->depth - 1) / 2.0};
     double matrix[3][4], source[4];
     rd_geometry_projection(g, index, matrix);
-    const double depth = middle_depth(matrix[2], middle);
+    const double depth = rd_affine(matrix[2], middle);
 
     rd_voxel_view view = {0};
     for (int i = 0; i < 4; i++) {
@@ -89,7 +76,7 @@ rd_voxel_view rd_voxel_view_of(const rd_projection *projection, size_t index, bo
         place_divergent(&view, source, middle, depth);
     else
         place_parallel(&view, source, middle);
-    if (rows_rise && view.v[2] < 0)
+    if (view.v[2] < 0)
         flip_rows(&view, g->rows - 1.0);
     view.gain = gain_of(projection, &view, depth);
     return view;
@@ -108,13 +95,11 @@ static rd_status describe_scan(const rd_projection *projection, rd_scan *scan, r
     if (g->views > INT32_MAX / 2)
         return rd_fail(err, RD_ETOOBIG, "angles", "%zu views are too many; the most is %d",
                        g->views, INT32_MAX / 2);
-    *scan = (rd_scan){g->width, g->height, g->depth,           g->bins,
-                      g->rows,  g->views,  projection->weights};
+    *scan = (rd_scan){g->width, g->height, g->depth, g->bins, g->rows, g->views};
     return RD_OK;
 }
 
-rd_status rd_view_table_make(const rd_projection *projection, bool rows_rise, rd_view_table *table,
-                             rd_error *err) {
+rd_status rd_view_table_make(const rd_projection *projection, rd_view_table *table, rd_error *err) {
     RD_CHECK(describe_scan(projection, &table->scan, err));
     const size_t views = projection->geometry->views;
     const size_t bytes = views * VIEW_NUMBERS * rd_dtype_size(projection->dtype);
@@ -125,7 +110,7 @@ rd_status rd_view_table_make(const rd_projection *projection, bool rows_rise, rd
         const union {
             rd_voxel_view view;
             double number[VIEW_NUMBERS];
-        } entry = {rd_voxel_view_of(projection, index, rows_rise)};
+        } entry = {rd_voxel_view_of(projection, index)};
         for (size_t i = 0; i < VIEW_NUMBERS; i++)
             if (projection->dtype == RD_FLOAT64)
                 ((double *)host)[index * VIEW_NUMBERS + i] = entry.number[i];

@@ -21,7 +21,6 @@ typedef struct {
 typedef struct {
     int32_t width, height, depth;
     int32_t bins, rows, views;
-    int32_t weights;
 } rd_scan;
 
 typedef struct {
@@ -29,8 +28,11 @@ typedef struct {
     rd_buffer *views; /* an rd_voxel_view for each, in the projection's precision */
 } rd_view_table;
 
-/* With `rows_rise`, a detector whose rows count downwards is flipped. */
-rd_voxel_view rd_voxel_view_of(const rd_projection *projection, size_t index, bool rows_rise);
+static inline double rd_affine(const double line[4], const double point[3]) {
+    return line[0] * point[0] + line[1] * point[1] + line[2] * point[2] + line[3];
+}
+
+/* A detector whose rows count downwards is flipped. */
+rd_voxel_view rd_voxel_view_of(const rd_projection *projection, size_t index);
 /* The caller releases table->views. */
-rd_status rd_view_table_make(const rd_projection *projection, bool rows_rise, rd_view_table *table,
-                             rd_error *err);
+rd_status rd_view_table_make(const rd_projection *projection, rd_view_table *table, rd_error *err);

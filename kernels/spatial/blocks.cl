@@ -1,0 +1,123 @@
+/* Upright scans on a CPU. A work-item sums a block of output lines that stays in its cache, with
+ * vectors along the lines. */
+#include "kernels/spatial/lines.h"
+#include "kernels/spatial/simd.h"
+
+#define UNROLL
+/* Views or planes added to one line before moving to the next. */
+#define BATCH 4
+
+typedef struct {
+    local lanes *value;
+    int first, vectors; /* value[k] starts at the output index first + k * LANES */
+    int length;         /* of the input lines */
+} sums_t;
+
+typedef struct {
+    int base;
+    indices offset;
+    lanes fraction;
+} place_t;
+
+INLINE lanes positive(lanes x) {
+    return LARGER(x, (lanes)0);
+}
+
+INLINE int2 visible(const sums_t *sums, real start, real step) {
+    const real pace = 1 / (step * LANES), origin = start + step * sums->first;
+    const real low = (-1 - step - origin) * pace, high = (sums->length + step - origin) * pace;
+    return (int2)((int)SMALLER(LARGER(low, 0), sums->vectors),
+                  (int)LARGER(SMALLER(high + 1, sums->vectors), 0) - 1);
+}
+
+/* Whether a vector's places, and the samples after them, fit the window of pick_near. */
+INLINE bool is_narrow(real step) {
+    return step * (LANES - 1) < 2 * LANES - 3;
+}
+
+INLINE place_t locate(const sums_t *sums, int k, real start, real step, bool narrow) {
+    lanes position = (start + GAP + step * sums->first + step * (lanes)(LANE_NUMBERS)) +
+                     (lanes)(step * LANES) * k;
+    if (!narrow) {
+        const lanes whole = floor(position);
+        return (place_t){0, to_indices(whole), position - whole};
+    }
+    position = positive(position);
+    position = SMALLER(position, (lanes)(sums->length + GAP));
+    const indices index = to_indices(position);
+    return (place_t){index.s0, index - index.s0, position - to_lanes(index)};
+}
+
+INLINE lanes fetch(line_t line, place_t at, int tap, bool narrow) {
+    return narrow ? pick_near(line.gap + at.base, at.offset + tap)
+                  : pick(line.gap, clamp(at.offset + tap, 0, line.length + GAP));
+}
+
+#include "kernels/spatial/upright.h"
+
+/* Output lines (i, j), from `first` up to `end`; z gives the stretch of each. */
+typedef struct {
+    int4 first, end;
+    int vectors;
+    local lanes *sums;
+} block_t;
+
+INLINE block_t start_block(int4 size, int4 output, local lanes *sums) {
+    const int4 first = size * (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+    const int4 end = min(first + size, output), count = end - first;
+    const block_t block = {first, end, (count.z + LANES - 1) / LANES, sums};
+    for (int k = 0; k < count.x * count.y * block.vectors; k++)
+        sums[k] = 0;
+    return block;
+}
+
+INLINE sums_t sums_of(block_t block, int i, int j, int length) {
+    const int line = (j - block.first.y) * (block.end.x - block.first.x) + i - block.first.x;
+    return (sums_t){block.sums + line * block.vectors, block.first.z, block.vectors, length};
+}
+
+INLINE real sum_at(block_t block, int i, int j, int k) {
+    return ((local const real *)sums_of(block, i, j, 0).value)[k - block.first.z];
+}
+
+kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *lines,
+                    real beta, global real *data, local lanes *memory, int4 size) {
+    const block_t block = start_block(size, (int4)(scan.bins, scan.views, scan.rows, 0), memory);
+    const source_t volume = {lines, scan.depth, scan.width};
+    for (int batch = 0; batch < max(scan.width, scan.height); batch += BATCH)
+        for (int index = block.first.y; index < block.end.y; index++) {
+            const view_t view = views[index];
+            for (int bin = block.first.x; bin < block.end.x; bin++) {
+                const fan_t fan = fan_of(&view, bin);
+                sums_t sums = sums_of(block, bin, index, scan.depth);
+                for (int plane = batch; plane < min(batch + BATCH, planes_of(scan, fan)); plane++)
+                    project_plane(&sums, volume, scan, &view, bin, fan, plane);
+            }
+        }
+    for (int index = block.first.y; index < block.end.y; index++) {
+        const view_t view = views[index];
+        for (int row = block.first.z; row < block.end.z; row++)
+            for (int bin = block.first.x; bin < block.end.x; bin++)
+                store_sample(scan, &view, index, data, bin, row, alpha,
+                             sum_at(block, bin, index, row), beta);
+    }
+}
+
+kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global const real *lines,
+                    real beta, global real *volume, local lanes *memory, int4 size) {
+    const block_t block = start_block(size, (int4)(scan.width, scan.height, scan.depth, 0), memory);
+    const source_t data = {lines, scan.rows, scan.bins};
+    for (int batch = 0; batch < scan.views; batch += BATCH)
+        for (int y = block.first.y; y < block.end.y; y++)
+            for (int x = block.first.x; x < block.end.x; x++) {
+                sums_t sums = sums_of(block, x, y, scan.rows);
+                for (int index = batch; index < min(batch + BATCH, scan.views); index++) {
+                    const view_t view = views[index];
+                    backproject_view(&sums, data, scan, &view, index, x, y);
+                }
+            }
+    for (int y = block.first.y; y < block.end.y; y++)
+        for (int z = block.first.z; z < block.end.z; z++)
+            for (int x = block.first.x; x < block.end.x; x++)
+                store(volume + voxel_at(scan, x, y, z), alpha, sum_at(block, x, y, z), beta);
+}

@@ -1,0 +1,31 @@
+/* What upright.h needs when a work-item keeps SUMS single values in registers. */
+#ifndef RD_SPATIAL_SCALAR_H
+#define RD_SPATIAL_SCALAR_H
+
+#include "kernels/spatial/view.h"
+
+#define UNROLL _Pragma("unroll")
+
+typedef real lanes;
+
+typedef struct {
+    int index;
+    real fraction;
+} place_t;
+
+INLINE real positive(real x) {
+    return fmax(x, (real)0);
+}
+
+/* For a position of 0.5 or more. GPUs add much faster than they convert. */
+INLINE place_t split(real position) {
+#if RD_FLOAT64
+    const int index = (int)position;
+    return (place_t){index, position - index};
+#else
+    const float whole = 0x1p23f, rounded = position + (whole - 0.5f);
+    return (place_t){as_int(rounded) - as_int(whole), position - (rounded - whole)};
+#endif
+}
+
+#endif

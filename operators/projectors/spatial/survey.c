@@ -1,0 +1,80 @@
+#include "operators/projectors/spatial/survey.h"
+
+#include "operators/projectors/spatial/views.h"
+
+#include <math.h>
+
+#define LEAST_DEPTH 0.1
+/* Past this ratio of voxel to sample, either way, the fast kernels' loops would grow too long. */
+#define LARGEST_STEP 256
+
+static bool columns_are_vertical(const rd_projection *projection, const rd_voxel_view *view) {
+    const double rounding = projection->dtype == RD_FLOAT64 ? 1e-15 : 1e-8;
+    return hypot(view->v[0], view->v[1]) < rounding * view->v[2];
+}
+
+static double direction(const rd_voxel_view *view, int axis, double bin, double row) {
+    return view->heading[axis] + view->spread * (bin * view->u[axis] + row * view->v[axis]);
+}
+
+/* The least, over the bins, of the larger horizontal component of a ray's direction. It is at an
+ * end of the detector, or where the two components are equal. */
+static double least_lead(const rd_voxel_view *view, double last_bin) {
+    const double *h = view->heading, *u = view->u;
+    const double bins[] = {0, last_bin, (h[1] - h[0]) / (u[0] - u[1]),
+                           -(h[1] + h[0]) / (u[0] + u[1])};
+    double least = INFINITY;
+    for (size_t i = 0; i < RD_COUNT(bins); i++) {
+        const double bin = fmin(fmax(bins[i], 0), last_bin);
+        least =
+            fmin(least, fmax(fabs(direction(view, 0, bin, 0)), fabs(direction(view, 1, bin, 0))));
+    }
+    return least;
+}
+
+/* A bin's neighbours must also run the same way along its leading axis. */
+static bool rays_lie_flat(const rd_geometry *g, const rd_voxel_view *view) {
+    const double last_bin = g->bins - 1.0, last_row = g->rows - 1.0;
+    double rise = 0;
+    for (int corner = 0; corner < 4; corner++)
+        rise = fmax(rise,
+                    fabs(direction(view, 2, corner & 1 ? last_bin : 0, corner & 2 ? last_row : 0)));
+    const double lead = least_lead(view, last_bin);
+    return rise <= lead && 2 * view->spread * hypot(view->u[0], view->u[1]) < lead;
+}
+
+/* The change of an index, times the depth, for a step along both x and y. */
+static double drift(const double to_index[4], const double to_depth[4], const double point[3]) {
+    const double index = rd_affine(to_index, point) / rd_affine(to_depth, point);
+    return fabs(to_index[0] - index * to_depth[0]) + fabs(to_index[1] - index * to_depth[1]);
+}
+
+/* Depth and drift both reach their extremes at corners of the volume. */
+static bool add_bounds(const rd_voxel_view *view, const double far_corner[3], rd_survey *survey) {
+    double nearest = INFINITY, bins = 0, rows = 0;
+    for (int corner = 0; corner < 8; corner++) {
+        double point[3];
+        for (int axis = 0; axis < 3; axis++)
+            point[axis] = corner >> axis & 1 ? far_corner[axis] : -1;
+        nearest = fmin(nearest, rd_affine(view->to_depth, point));
+        bins = fmax(bins, drift(view->to_bin, view->to_depth, point));
+        rows = fmax(rows, drift(view->to_row, view->to_depth, point));
+    }
+    survey->bins_per_xy = fmax(survey->bins_per_xy, bins / nearest);
+    survey->rows_per_xy = fmax(survey->rows_per_xy, rows / nearest);
+    survey->rows_per_z = fmax(survey->rows_per_z, view->to_row[2] / nearest);
+    return nearest >= LEAST_DEPTH;
+}
+
+rd_survey rd_survey_scan(const rd_projection *projection, size_t extra_slices) {
+    const rd_geometry *g = projection->geometry;
+    const double far_corner[3] = {g->width, g->height, g->depth + extra_slices};
+    rd_survey survey = {.upright = true};
+    for (size_t index = 0; index < g->views && survey.upright; index++) {
+        const rd_voxel_view view = rd_voxel_view_of(projection, index);
+        survey.upright = columns_are_vertical(projection, &view) && rays_lie_flat(g, &view) &&
+                         view.v[2] < LARGEST_STEP && view.v[2] > 1.0 / LARGEST_STEP &&
+                         add_bounds(&view, far_corner, &survey);
+    }
+    return survey;
+}

@@ -1,0 +1,15 @@
+/* Whether a scan suits the fast kernels, and the bounds that size their tiles. */
+#pragma once
+
+#include "operators/projectors/backend.h"
+
+typedef struct {
+    /* In every view the detector's columns are parallel to z, the volume is well clear of the
+     * source, and no ray is steeper than its own leading horizontal axis. */
+    bool upright;
+    /* If so: the most that a voxel's landing moves for a step along both x and y, or along z. */
+    double bins_per_xy, rows_per_xy, rows_per_z;
+} rd_survey;
+
+/* The bounds hold one voxel past the volume's faces, and `extra_slices` more past its last. */
+rd_survey rd_survey_scan(const rd_projection *projection, size_t extra_slices);
