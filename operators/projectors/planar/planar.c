@@ -9,6 +9,10 @@ rd_planar_view rd_planar_view_of(const rd_geometry *geometry, size_t view) {
 
 const rd_backend *rd_planar_backend(const rd_projection *projection) {
     switch (projection->variant) {
+    case RD_VARIANT_CPU:
+    case RD_VARIANT_CPU_AVX2:
+    case RD_VARIANT_CPU_PORTABLE:
+        return &rd_planar_cpu;
     default:
         return &rd_planar_plain;
     }

@@ -11,9 +11,19 @@ typedef struct {
 
 rd_planar_view rd_planar_view_of(const rd_geometry *geometry, size_t view);
 
+/* Bounds over all views and pixels, from which a variant sizes its tiles. */
+typedef struct {
+    bool is_regular;       /* all pixels are clear in front of the source; else nothing holds */
+    double bins_per_pixel; /* also bounds the half-width of Joseph's weights, in bins */
+    double pixels_per_bin, radians_per_bin;
+} rd_planar_survey;
+
+/* For the image with `border` more pixels to its right and below it. */
+rd_planar_survey rd_planar_survey_of(const rd_geometry *geometry, size_t border);
+
 /* Kernels measure lengths in pixels: this factor completes their weights. */
 static inline double rd_planar_unit(const rd_projection *projection) {
     return projection->weights == RD_WEIGHTS_FBP ? 1 : projection->geometry->pixel_size;
 }
 
-extern const rd_backend rd_planar_plain;
+extern const rd_backend rd_planar_plain, rd_planar_cpu;

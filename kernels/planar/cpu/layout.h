@@ -1,0 +1,25 @@
+/* Sizes on which the CPU kernels and their host code agree. Valid as C and as OpenCL C. */
+#ifndef RD_PLANAR_CPU_LAYOUT_H
+#define RD_PLANAR_CPU_LAYOUT_H
+
+enum {
+    /* The adjoint. */
+    RD_PLANAR_PATCH = 8,     /* the widest square of pixels that is held in registers */
+    RD_PLANAR_TILE = 64,     /* the widest square of pixels for one work-item */
+    RD_PLANAR_STAGE = 272,   /* room for the bins of one view that a tile meets */
+    RD_PLANAR_OVERREAD = 64, /* how far a lookup may read past the samples that it needs */
+
+    /* The forward. */
+    RD_PLANAR_FAN_BINS = 128, /* one work-item's bins... */
+    RD_PLANAR_FAN_VIEWS = 8,  /* ...and its most views */
+    RD_PLANAR_BLOCK = 16,     /* the side of the squares in which slices are packed */
+
+    RD_PLANAR_VIEW_GROUP = 16
+};
+
+/* The rd_planar_view of consecutive views. The last group repeats the last view. */
+typedef struct {
+    double bin[3][RD_PLANAR_VIEW_GROUP], depth[3][RD_PLANAR_VIEW_GROUP];
+} rd_planar_view_group;
+
+#endif

@@ -1,0 +1,138 @@
+/* Vectors as wide as the CPU's registers, and a lookup of each lane in a short run of memory.
+ * CPU compilers make slow code of OpenCL's shuffle and of gathers, so x86 uses its permutes.
+ *
+ * Set SIMD_BITS to the widest instructions allowed, and PICK_SPACE to the memory looked up in. */
+#ifndef RD_PLANAR_SIMD_H
+#define RD_PLANAR_SIMD_H
+
+#include "kernels/include/prelude.h"
+
+#if SIMD_BITS >= 512 && defined(__AVX512F__) && defined(__AVX512DQ__)
+#define PERMUTE_BITS 512
+#elif SIMD_BITS >= 256 && defined(__AVX2__) && !RD_FLOAT64
+#define PERMUTE_BITS 256
+#else
+#define PERMUTE_BITS 0
+#endif
+
+#if PERMUTE_BITS == 512 && !RD_FLOAT64
+#define LANES 16
+#define LANE_NUMBERS ((vreal)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
+#else
+#define LANES 8
+#define LANE_NUMBERS ((vreal)(0, 1, 2, 3, 4, 5, 6, 7))
+#endif
+
+#if RD_FLOAT64
+#define INDEX long
+#else
+#define INDEX int
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("nounroll")
+
+typedef RD_JOIN(RD_REAL, LANES) vreal;
+typedef RD_JOIN(INDEX, LANES) vindex;
+typedef vreal __attribute__((aligned(sizeof(real)))) unaligned_vreal;
+typedef real16 __attribute__((aligned(sizeof(real)))) unaligned_real16;
+
+/* The library's functions take care over NaN and overflow, at the cost of many instructions. */
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#if defined(__clang_major__) && __clang_major__ >= 14
+#define CONVERT(type, x) __builtin_convertvector(x, type)
+#define FLOOR __builtin_elementwise_floor
+#define ABS __builtin_elementwise_abs
+#else
+#define CONVERT(type, x) RD_JOIN(convert_, type)(x)
+#define FLOOR floor
+#define ABS fabs
+#endif
+#define TO_REAL16(x) CONVERT(RD_JOIN(RD_REAL, 16), x)
+
+INLINE vreal positive_part(vreal x) {
+    return LARGER(x, (vreal)0);
+}
+
+INLINE vindex whole_part(vreal x) {
+    return CONVERT(RD_JOIN(INDEX, LANES), x);
+}
+
+INLINE vreal fractional_part(vreal x) {
+#if PERMUTE_BITS == 512 && RD_FLOAT64
+    return __builtin_ia32_reducepd512_mask(x, 11, x, 0xff, 4); /* 11: towards zero, no traps */
+#elif PERMUTE_BITS == 512
+    return __builtin_ia32_reduceps512_mask(x, 11, x, 0xffff, 4);
+#else
+    return x - CONVERT(RD_JOIN(RD_REAL, LANES), whole_part(x));
+#endif
+}
+
+/* The most vectors that `pick` chooses among. */
+#define MAX_WINDOWS 4
+#define ANYWHERE 0
+
+/* The `windows` for indices below `extent`. */
+INLINE int windows_for(real extent) {
+    if (PERMUTE_BITS == 0 || extent > MAX_WINDOWS * LANES)
+        return ANYWHERE;
+    return extent <= LANES ? 1 : extent <= 2 * LANES ? 2 : MAX_WINDOWS;
+}
+
+#if PERMUTE_BITS == 512 && RD_FLOAT64
+typedef long long __attribute__((vector_size(64))) permute_index;
+#define PERMUTE(a, index) __builtin_ia32_permvardf512(a, (permute_index)(index))
+#define PERMUTE2(a, b, index) __builtin_ia32_vpermi2varpd512(a, (permute_index)(index), b)
+#elif PERMUTE_BITS == 512
+#define PERMUTE(a, index) __builtin_ia32_permvarsf512(a, index)
+#define PERMUTE2(a, b, index) __builtin_ia32_vpermi2varps512(a, index, b)
+#elif PERMUTE_BITS == 256
+#define PERMUTE(a, index) __builtin_ia32_permvarsf256(a, index)
+#define PERMUTE2(a, b, index) ((index) << 28 ? (vreal)PERMUTE(b, index) : (vreal)PERMUTE(a, index))
+#endif
+
+/* from[index], lane by lane. `windows` is a constant: that many whole vectors are read. */
+INLINE vreal pick(const PICK_SPACE real *from, vindex index, int windows) {
+#if PERMUTE_BITS
+    const PICK_SPACE unaligned_vreal *window = (const PICK_SPACE unaligned_vreal *)from;
+    if (windows == 1)
+        return PERMUTE(window[0], index);
+    if (windows == 2)
+        return PERMUTE2(window[0], window[1], index);
+    if (windows == MAX_WINDOWS) {
+        const vreal low = PERMUTE2(window[0], window[1], index);
+        const vreal high = PERMUTE2(window[2], window[3], index);
+        return index < 2 * LANES ? low : high;
+    }
+#endif
+#define AT(lane) from[index.s##lane]
+#if LANES == 16
+    return (vreal)(AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7), AT(8), AT(9), AT(a),
+                   AT(b), AT(c), AT(d), AT(e), AT(f));
+#else
+    return (vreal)(AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7));
+#endif
+#undef AT
+}
+
+/* Runs `call` with `windows` as a constant. */
+#define WITH_WINDOWS(count, call)                                                                  \
+    do {                                                                                           \
+        if ((count) == 1) {                                                                        \
+            const int windows = 1;                                                                 \
+            call;                                                                                  \
+        } else if ((count) == 2) {                                                                 \
+            const int windows = 2;                                                                 \
+            call;                                                                                  \
+        } else if ((count) == MAX_WINDOWS) {                                                       \
+            const int windows = MAX_WINDOWS;                                                       \
+            call;                                                                                  \
+        } else {                                                                                   \
+            const int windows = ANYWHERE;                                                          \
+            call;                                                                                  \
+        }                                                                                          \
+    } while (0)
+
+#endif
