@@ -82,15 +82,17 @@ INLINE int windows_for(real extent) {
 }
 
 #if PERMUTE_BITS == 512 && RD_FLOAT64
-typedef long long __attribute__((vector_size(64))) permute_index;
-#define PERMUTE(a, index) __builtin_ia32_permvardf512(a, (permute_index)(index))
-#define PERMUTE2(a, b, index) __builtin_ia32_vpermi2varpd512(a, (permute_index)(index), b)
+#define PERMUTE(a, index) __builtin_ia32_permvardf512(a, index)
+#define PERMUTE2(a, b, index) __builtin_ia32_vpermi2varpd512(a, index, b)
 #elif PERMUTE_BITS == 512
 #define PERMUTE(a, index) __builtin_ia32_permvarsf512(a, index)
 #define PERMUTE2(a, b, index) __builtin_ia32_vpermi2varps512(a, index, b)
 #elif PERMUTE_BITS == 256
-#define PERMUTE(a, index) __builtin_ia32_permvarsf256(a, index)
-#define PERMUTE2(a, b, index) ((index) << 28 ? (vreal)PERMUTE(b, index) : (vreal)PERMUTE(a, index))
+INLINE vreal permute(vreal a, vindex index) {
+    return __builtin_ia32_permvarsf256(a, index);
+}
+#define PERMUTE permute
+#define PERMUTE2(a, b, index) ((index) << 28 ? permute(b, index) : permute(a, index))
 #endif
 
 /* from[index], lane by lane. `windows` is a constant: that many whole vectors are read. */

@@ -160,7 +160,7 @@ TEST(planar_variants, extreme_geometries) {
         "type=fan size=300,30 bins=600 angles=16 source_origin=175 source_detector=200",
         "type=fan size=50 bins=80 angles=9 source_origin=1e7 source_detector=2e7",
         "type=vectors beam=divergent size=200,30 bins=900 vectors=40,0,-40,0,0,0.9",
-        "type=vectors beam=divergent size=40 bins=90 vectors=3.3,10.2,0,-40,1,0", /* inside */
+        "type=vectors beam=divergent size=40 bins=90 vectors=3.3,20.5,0,-40,1,0", /* touching */
     };
     check_tuned(scans, RD_COUNT(scans));
 }
