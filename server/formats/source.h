@@ -16,3 +16,8 @@ typedef struct {
 /* Resolves `name` below `root`, links included; RD_EFORBIDDEN if it leads outside. The caller
  * frees *path. */
 rd_status rd_path_within(const char *root, const char *name, char **path, rd_error *err);
+/* The same for a name that `file` refers to, and that starts from its folder. */
+rd_status rd_path_beside(const char *root, const char *file, const char *name, char **path,
+                         rd_error *err);
+/* What follows the last slash. */
+const char *rd_base_name(const char *path);
