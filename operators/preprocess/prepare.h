@@ -34,6 +34,9 @@ typedef struct {
      * 0. */
     size_t flats_before;
     size_t first_row, rows; /* the prepared rows wanted */
+    /* How many of those, from the first on, another slab counts the repairs of, as when the slabs
+     * of a cone-beam scan overlap. */
+    size_t rows_counted_elsewhere;
 } rd_raw_slab;
 
 /* *out is [views][rows][bins] in `dtype`, finite, and to be read only: it may share the data's
