@@ -10,8 +10,8 @@
 #define SAMPLES(pointer) CONVERT(RD_REAL, LOAD(pointer))
 #endif
 
-#define REACH 40     /* bins searched for a sound neighbour: past the gaps of tiled detectors */
-#define OPAQUE 1e-5f /* the transmission of a wide region that no signal came through */
+#define REACH 40        /* bins searched for a sound neighbour: past the gaps of tiled detectors */
+#define OPAQUE 1e-5f    /* the transmission of a wide region that no signal came through */
 #define DEAD_BELOW 0.1f /* of the neighbours' response */
 #define HOT_ABOVE 0.25f /* extra dark signal, as a part of the neighbours' response */
 #define EDGE_BINS 4
@@ -20,7 +20,7 @@
  * exceeds the mean of the others by that fraction. */
 __kernel void mean_frames(__global const STORED *frames, ulong first, ulong count, ulong pixels,
                           real zinger, __global real *means) {
-    RD_FOR_EACH(pixel, pixels) {
+    RD_FOR_EACH (pixel, pixels) {
         real sum = 0, brightest = -INFINITY;
         ulong used = 0;
         for (ulong frame = first; frame < first + count; frame++) {
@@ -57,7 +57,7 @@ __kernel void beam_tables(__global const real *dark, __global const real *before
                           __global const real *after, ulong pixels, ulong bins, ulong2 counted_rows,
                           ulong2 counted_bins, __global real *beam, __global real *drift,
                           __global uint *tally) {
-    RD_FOR_EACH(pixel, pixels) {
+    RD_FOR_EACH (pixel, pixels) {
         const ulong row = pixel / bins, bin = pixel % bins;
         const real usual_dark = local_median(dark + row * bins, bin, bins);
         const real usual = local_median(before + row * bins, bin, bins) - usual_dark;
@@ -142,7 +142,10 @@ __kernel void correct(__global const STORED *data, ulong4 raw, ulong4 part,
     const ulong view = get_global_id(2), row = part.x + get_global_id(1), bins = part.w;
     if (view >= raw.x || get_global_id(1) >= part.y)
         return;
-    const frame f = {data + view * raw.y * raw.z, dark, beam, drift,
+    const frame f = {data + view * raw.y * raw.z,
+                     dark,
+                     beam,
+                     drift,
                      (real)view / max(raw.x - 1, 1ul),
                      take_log ? FLT_MIN : nextafter((real)-INFINITY, (real)0)};
     const ulong from = row * raw.z + part.z, to = (view * part.y + get_global_id(1)) * bins;
@@ -178,7 +181,7 @@ static real mean_of(__global const STORED *samples, ulong count, ulong step) {
  * the open beam is beside a sample. */
 __kernel void count_bright_edges(__global const STORED *data, ulong lines, ulong bins, ulong probes,
                                  __global uint *tally) {
-    RD_FOR_EACH(probe, probes) {
+    RD_FOR_EACH (probe, probes) {
         __global const STORED *line = data + (2 * probe + 1) * lines / (2 * probes) * bins;
         const ulong step = max(bins / 64, 1ul);
         const real whole = mean_of(line, bins / step, step);

@@ -33,15 +33,16 @@ __kernel void remove_zingers(__global const real *in, ulong4 size, __global cons
         return;
     const ulong line = (order[rank] * size.y + row) * bins;
     const ulong earlier = (order[rank ? rank - 1 : min(last, 1ul)] * size.y + row) * bins;
-    const ulong later = (order[rank < last ? rank + 1 : rank - min(last, 1ul)] * size.y + row) * bins;
+    const ulong later =
+        (order[rank < last ? rank + 1 : rank - min(last, 1ul)] * size.y + row) * bins;
     uint found = 0;
     for (ulong bin = get_global_id(0) * LANES; bin < bins; bin += get_global_size(0) * LANES) {
         const triple a = sorted_neighbours(in + earlier, bin, bins);
         const triple b = sorted_neighbours(in + line, bin, bins);
         const triple c = sorted_neighbours(in + later, bin, bins);
         const lanes low = MOST(a.low, b.low), high = LEAST(a.high, b.high);
-        const lanes median = median3(MOST(low, c.low), median3(a.middle, b.middle, c.middle),
-                                     LEAST(high, c.high));
+        const lanes median =
+            median3(MOST(low, c.low), median3(a.middle, b.middle, c.middle), LEAST(high, c.high));
         const lanes value = load_some(in + line + bin, bins - bin);
         const lanes kept = exp(-value) - exp(-median) > threshold ? median : value;
         store_some(kept, out + line + bin, bins - bin);

@@ -17,14 +17,14 @@ static rd_status launch(const rd_pass *pass, const rd_fields *fields, rd_span co
     const uint64_t part[4] = {pass->used.first - pass->given.first, space.dim[1],
                               p->window.first_bin, p->window.bins};
     const rd_span rows = rd_span_from(counted, pass->given.first);
-    const rd_call call = rd_stored_call(
-        pass, pass->slab->data->space.dtype,
-        (rd_call){.kernel = "correct",
-                  RD_ARGS(rd_array_arg(pass->slab->data), RD_BITS(raw), RD_BITS(part),
-                          rd_array_arg(fields->dark), rd_array_arg(fields->beam),
-                          rd_array_arg(fields->drift), RD_I32(p->takes_log),
-                          RD_U64(p->repair_margin), RD_BITS(rows), rd_array_arg(out),
-                          RD_BUF(pass->tally))});
+    const rd_call call =
+        rd_stored_call(pass, pass->slab->data->space.dtype,
+                       (rd_call){.kernel = "correct",
+                                 RD_ARGS(rd_array_arg(pass->slab->data), RD_BITS(raw),
+                                         RD_BITS(part), rd_array_arg(fields->dark),
+                                         rd_array_arg(fields->beam), rd_array_arg(fields->drift),
+                                         RD_I32(p->takes_log), RD_U64(p->repair_margin),
+                                         RD_BITS(rows), rd_array_arg(out), RD_BUF(pass->tally))});
     return rd_launch_lines(pass->queue, call, &space, err);
 }
 

@@ -117,14 +117,14 @@ static rd_status beam_tables(const rd_pass *pass, rd_fields *fields, rd_error *e
     RD_TRY(new_table(pass, &fields->beam, err));
     if (after)
         RD_TRY(new_table(pass, &fields->drift, err));
-    const rd_call call = rd_stored_call(
-        pass, pass->slab->data->space.dtype,
-        (rd_call){.kernel = "beam_tables",
-                  .global = {pixels},
-                  RD_ARGS(rd_array_arg(fields->dark), rd_array_arg(before), rd_array_arg(after),
-                          RD_U64(pixels), RD_U64(p->raw_bins), RD_BITS(rows), RD_BITS(bins),
-                          rd_array_arg(fields->beam), rd_array_arg(fields->drift),
-                          RD_BUF(pass->tally))});
+    const rd_call call =
+        rd_stored_call(pass, pass->slab->data->space.dtype,
+                       (rd_call){.kernel = "beam_tables",
+                                 .global = {pixels},
+                                 RD_ARGS(rd_array_arg(fields->dark), rd_array_arg(before),
+                                         rd_array_arg(after), RD_U64(pixels), RD_U64(p->raw_bins),
+                                         RD_BITS(rows), RD_BITS(bins), rd_array_arg(fields->beam),
+                                         rd_array_arg(fields->drift), RD_BUF(pass->tally))});
     RD_TRY(rd_launch(pass->queue, &call, err));
 done:
     rd_array_free(before);

@@ -13,18 +13,18 @@ rd_status rd_launch_lines(rd_queue *queue, rd_call call, const rd_space *lines, 
 }
 
 rd_call rd_stored_call(const rd_pass *pass, rd_dtype stored, rd_call call) {
-    static const char *const options[RD_DTYPE_COUNT] = {
-        [RD_FLOAT32] = "-DSTORED=float",
-        [RD_FLOAT64] = "-DSTORED=double",
-        [RD_FLOAT16] = "-DSTORED=half -DSTORED_HALF",
-        [RD_UINT8] = "-DSTORED=uchar",
-        [RD_INT8] = "-DSTORED=char",
-        [RD_UINT16] = "-DSTORED=ushort",
-        [RD_INT16] = "-DSTORED=short",
-        [RD_UINT32] = "-DSTORED=uint",
-        [RD_INT32] = "-DSTORED=int",
-        [RD_UINT64] = "-DSTORED=ulong",
-        [RD_INT64] = "-DSTORED=long"};
+    static const char *const options[RD_DTYPE_COUNT] = {[RD_FLOAT32] = "-DSTORED=float",
+                                                        [RD_FLOAT64] = "-DSTORED=double",
+                                                        [RD_FLOAT16] =
+                                                            "-DSTORED=half -DSTORED_HALF",
+                                                        [RD_UINT8] = "-DSTORED=uchar",
+                                                        [RD_INT8] = "-DSTORED=char",
+                                                        [RD_UINT16] = "-DSTORED=ushort",
+                                                        [RD_INT16] = "-DSTORED=short",
+                                                        [RD_UINT32] = "-DSTORED=uint",
+                                                        [RD_INT32] = "-DSTORED=int",
+                                                        [RD_UINT64] = "-DSTORED=ulong",
+                                                        [RD_INT64] = "-DSTORED=long"};
     call.source = "kernels/preprocess/correct.cl";
     call.dtype = pass->dtype;
     call.options = options[stored];
