@@ -1,0 +1,200 @@
+/* Opposite rays cross the same matter, and land on either side of the axis. This picks the way to
+ * use that which suits the scan's angles. */
+#include "operators/preprocess/center.h"
+
+#include "operators/preprocess/rays.h"
+
+#include <math.h>
+
+enum { FEWEST_BINS = 8, MOST_REBINNINGS = 4, MOST_VIEWS_AVERAGED = 16 };
+
+/* In bins. */
+static const double PRECISE = 0.1, SETTLED = 0.05, WORST_ERROR = 2;
+/* The angle by which the end views may miss being opposite, at most and at best. */
+static const double WIDEST_END_GAP = 16 * M_PI / 180, NARROW_END_GAP = 2.5 * M_PI / 180;
+static const double EXTRAPOLATION_ERROR = 0.05; /* of the distance extrapolated over */
+
+static const rd_axis_estimate NO_ESTIMATE = {.error = INFINITY};
+
+/* Follows a match down the scales, and keeps the most precise. When the pairs are not quite
+ * opposite, `further` holds pairs that are less so, and the centre lies `beyond` times their
+ * difference past the first. */
+static rd_axis_estimate refine(const rd_pyramid *pairs, const rd_pyramid *further, double beyond) {
+    const rd_mirror start = rd_mirror_search(pairs);
+    rd_axis_estimate best = NO_ESTIMATE;
+    if (!isfinite(start.error))
+        return best;
+    double at = start.position, further_at = at;
+    for (size_t scale = RD_MIN(start.scale + 3, pairs->scales); scale-- > 0;) {
+        const rd_mirror near =
+            rd_mirror_near(pairs, scale, scale < start.scale ? at : start.position);
+        const rd_mirror far = further ? rd_mirror_near(further, scale, further_at) : near;
+        if (!isfinite(near.error + far.error))
+            continue;
+        const bool strayed = fabs(near.position - start.position) > ldexp(1, (int)start.scale + 1);
+        if (strayed)
+            continue;
+        at = near.position;
+        further_at = far.position;
+        const double step = beyond * (at - further_at);
+        const double noise = hypot((1 + beyond) * near.error, beyond * far.error);
+        const double error = hypot(noise, EXTRAPOLATION_ERROR * step);
+        if (error < best.error)
+            best = (rd_axis_estimate){at + step, error, start.confidence};
+    }
+    return best;
+}
+
+static rd_status match_pairs(const rd_line_pairs *pairs, bool moving_only, rd_axis_estimate *out,
+                             rd_error *err) {
+    rd_pyramid pyramid = {0};
+    const rd_status st = rd_pyramid_build(pairs, moving_only, &pyramid, err);
+    *out = st == RD_OK ? refine(&pyramid, NULL, 0) : NO_ESTIMATE;
+    rd_pyramid_free(&pyramid);
+    return st;
+}
+
+/* In a full turn, what moves is safe from stripes; what stands still serves when little moves. */
+static rd_status match_opposites(const rd_rays *rays, double trial, rd_axis_estimate *out,
+                                 rd_error *err) {
+    rd_status st = RD_OK;
+    rd_line_pairs pairs = {0};
+    rd_axis_estimate whole;
+    *out = NO_ESTIMATE;
+    RD_TRY(rd_rays_opposite(rays, trial, &pairs, err));
+    if (rays->is_full_turn)
+        RD_TRY(match_pairs(&pairs, true, out, err));
+    if (out->error > PRECISE) {
+        RD_TRY(match_pairs(&pairs, false, &whole, err));
+        if (whole.error < out->error && fabs(whole.center - out->center) <= 4 * out->error)
+            *out = whole;
+    }
+    out->center = rd_rays_bin(rays, trial, out->center);
+done:
+    rd_line_pairs_free(&pairs);
+    return st;
+}
+
+/* A wrong trial centre mostly just turns and shifts a rebinned fan, so a few rounds settle it. */
+static rd_status from_opposite_rays(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
+    double trial = (double)(rays->space.dim[2] - 1) / 2;
+    for (int round = 0; round < MOST_REBINNINGS; round++) {
+        RD_CHECK(match_opposites(rays, trial, out, err));
+        if (!rays->geometry->divergent || !isfinite(out->error) ||
+            fabs(out->center - trial) < SETTLED)
+            break;
+        trial = out->center;
+    }
+    return RD_OK;
+}
+
+/* The end views of a half turn fall a little short of opposite, and so mirror about a position
+ * that is off in step with that gap. Two gaps give the position at none. */
+static rd_status match_ends(const rd_rays *rays, size_t averaged, rd_axis_estimate *out,
+                            rd_error *err) {
+    rd_status st = RD_OK;
+    rd_line_pairs pairs[2] = {0};
+    rd_pyramid pyramids[2] = {0};
+    double gaps[2];
+    for (size_t i = 0; i < 2; i++) {
+        RD_TRY(rd_rays_ends(rays, i * averaged, averaged, &pairs[i], &gaps[i], err));
+        RD_TRY(rd_pyramid_build(&pairs[i], false, &pyramids[i], err));
+    }
+    const double beyond = gaps[0] / (gaps[1] - gaps[0]);
+    if (fabs(gaps[0]) < rays->step / 100)
+        *out = refine(&pyramids[0], NULL, 0);
+    else
+        *out = fabs(beyond) <= 4 ? refine(&pyramids[0], &pyramids[1], beyond) : NO_ESTIMATE;
+done:
+    for (size_t i = 0; i < 2; i++) {
+        rd_line_pairs_free(&pairs[i]);
+        rd_pyramid_free(&pyramids[i]);
+    }
+    return st;
+}
+
+/* Averaging views quiets noise but blurs motion, so it goes only as far as is needed. */
+static rd_status from_end_views(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
+    for (size_t averaged = 1; averaged <= MOST_VIEWS_AVERAGED; averaged *= 2) {
+        if (out->error <= PRECISE || 2 * averaged > rays->count ||
+            (averaged > 1 && (double)averaged * rays->step > WIDEST_END_GAP / 3))
+            break;
+        rd_axis_estimate estimate;
+        RD_CHECK(match_ends(rays, averaged, &estimate, err));
+        if (estimate.error < out->error)
+            *out = estimate;
+    }
+    return RD_OK;
+}
+
+typedef rd_status finder_fn(const rd_rays *rays, rd_axis_estimate *out, rd_error *err);
+
+static rd_status try_finder(const rd_rays *rays, finder_fn *find, const char *method,
+                            rd_axis_estimate *best, rd_center *out, rd_error *err) {
+    rd_axis_estimate estimate = NO_ESTIMATE;
+    RD_CHECK(find(rays, &estimate, err));
+    if (estimate.error >= fmin(best->error, WORST_ERROR))
+        return RD_OK;
+    *best = estimate;
+    *out = (rd_center){.found = true,
+                       .center = estimate.center,
+                       .confidence = estimate.confidence / hypot(1, 2 * estimate.error),
+                       .method = method};
+    return RD_OK;
+}
+
+static rd_status find(const rd_rays *rays, rd_center *out, rd_error *err) {
+    const double end_gap = M_PI - rays->span;
+    const bool has_opposites = rays->is_full_turn || rd_rays_overlap(rays) > 2 * rays->step;
+    const bool has_ends = !rays->is_full_turn && fabs(end_gap) <= WIDEST_END_GAP &&
+                          !(has_opposites && rays->geometry->divergent);
+    rd_axis_estimate best = NO_ESTIMATE;
+    out->method = has_opposites || has_ends
+                      ? "no centre makes opposite views agree"
+                      : "the scan has no opposite views, and no whole sample to follow";
+    if (has_opposites)
+        RD_CHECK(try_finder(rays, from_opposite_rays, "opposite rays", &best, out, err));
+    if (has_ends && best.error > PRECISE)
+        RD_CHECK(try_finder(rays, from_end_views, "end views", &best, out, err));
+    /* An uneven air level misleads the centre of mass unseen, so it comes last. */
+    if (!rays->geometry->divergent && (!out->found || end_gap > NARROW_END_GAP))
+        RD_CHECK(try_finder(rays, rd_axis_from_mass, "centre of mass", &best, out, err));
+    return RD_OK;
+}
+
+typedef struct {
+    const rd_geometry *geometry;
+    rd_space space;
+    rd_center *out;
+} search;
+
+static rd_status find_in_samples(void *context, void *samples, rd_error *err) {
+    const search *s = context;
+    rd_status st = RD_OK;
+    rd_rays rays;
+    RD_TRY(rd_rays_open(s->geometry, &s->space, samples, &rays, err));
+    RD_TRY(find(&rays, s->out, err));
+done:
+    rd_rays_close(&rays);
+    return st;
+}
+
+rd_status rd_find_center(const rd_geometry *geometry, const rd_array *data, rd_center *out,
+                         rd_error *err) {
+    search s = {geometry, rd_space_as_frames(&data->space), out};
+    if (s.space.dim[0] != geometry->views || s.space.dim[2] != geometry->bins ||
+        (s.space.dtype != RD_FLOAT32 && s.space.dtype != RD_FLOAT64))
+        return rd_fail(err, RD_EINVALID, "data",
+                       "the data is %s, but finding the centre needs %zu views of %zu bins, as "
+                       "float32 or float64",
+                       rd_space_text(&data->space).text, geometry->views, geometry->bins);
+    *out = (rd_center){.center = (double)(geometry->bins - 1) / 2};
+    if (!geometry->angles || geometry->pitch != 0)
+        out->method = "the scan is not a circular orbit";
+    else if (geometry->views < 2 || geometry->bins < FEWEST_BINS)
+        out->method = "there are too few views or bins";
+    else
+        return rd_buffer_consume(data->queue, data->buffer, rd_space_bytes(&s.space),
+                                 find_in_samples, &s, err);
+    return RD_OK;
+}

@@ -1,0 +1,53 @@
+/* A scan on the host, read as the parallel rays that the search for the axis compares. */
+#pragma once
+
+#include "operators/geometry/geometry.h"
+#include "operators/preprocess/mirror.h"
+
+enum { RD_MOST_CENTER_ROWS = 16 };
+
+typedef struct {
+    const rd_geometry *geometry;
+    const void *samples;
+    rd_space space; /* [views][rows][bins] */
+
+    /* The views in the order of their arc, which starts after the widest gap. A full turn repeats
+     * its first view at the end. */
+    size_t count;
+    size_t *view;
+    double *angle;
+    double span, step; /* from the first angle to the last; the usual gap */
+    bool is_full_turn;
+
+    size_t rows; /* in use */
+    size_t row[RD_MOST_CENTER_ROWS];
+    double weight[RD_MOST_CENTER_ROWS];
+} rd_rays;
+
+/* Where an estimate puts the axis, in bins. */
+typedef struct {
+    double center, error; /* the error is infinite when there is no estimate */
+    double confidence;
+} rd_axis_estimate;
+
+/* On failure too, the caller closes the rays. */
+rd_status rd_rays_open(const rd_geometry *geometry, const rd_space *space, const void *samples,
+                       rd_rays *rays, rd_error *err);
+void rd_rays_close(rd_rays *rays);
+/* Adds `factor` times a row in use, of the view at this place on the arc, to `line`. */
+void rd_rays_add(const rd_rays *rays, size_t place, size_t row, double factor, float *line);
+
+/* The angle over which rays have an opposite one in the scan; negative when none has. */
+double rd_rays_overlap(const rd_rays *rays);
+/* Pairs of opposite parallel projections. A fan is rebinned around the trial centre. */
+rd_status rd_rays_opposite(const rd_rays *rays, double trial, rd_line_pairs *pairs, rd_error *err);
+/* The detector bin at this position along those lines. */
+double rd_rays_bin(const rd_rays *rays, double trial, double position);
+
+/* Pairs the mean of `count` views from the start of the arc with that of as many from its end,
+ * after `skip` at each. *gap is the angle by which they fall short of being opposite. */
+rd_status rd_rays_ends(const rd_rays *rays, size_t skip, size_t count, rd_line_pairs *pairs,
+                       double *gap, rd_error *err);
+
+/* Fits a sinusoid to the centres of mass of parallel views that hold the whole sample. */
+rd_status rd_axis_from_mass(const rd_rays *rays, rd_axis_estimate *out, rd_error *err);
