@@ -96,13 +96,20 @@ static double strength(match m, double most_energy) {
     return atanh(fmin(m.correlation * share, BEST_CORRELATION)) - 2 / sqrt(m.freedom - 3);
 }
 
+/* Of lines too long to search whole, only the positions near each end are tried. */
+static long tried_position(long index, long count, long length) {
+    return index < count / 2 ? index : 2 * length - count + index;
+}
+
 static rd_mirror search_scale(const rd_pyramid *pyramid, size_t scale, double *significance) {
-    const long count = 2 * (long)pyramid->slopes[scale].length;
+    const long length = (long)pyramid->slopes[scale].length;
+    const long count = 2 * RD_MIN(length, (long)LONGEST_SEARCHED);
     match matches[2 * LONGEST_SEARCHED] = {0};
-    double strengths[2 * LONGEST_SEARCHED] = {0}, most_energy = 0, rival = 0;
+    double strengths[2 * LONGEST_SEARCHED] = {0}, rival = 0;
+    double most_energy = match_at(pyramid, scale, length - 1).energy;
     long best = 0;
     for (long i = 0; i < count; i++) {
-        matches[i] = match_at(pyramid, scale, i);
+        matches[i] = match_at(pyramid, scale, tried_position(i, count, length));
         most_energy = fmax(most_energy, matches[i].energy);
     }
     for (long i = 0; i < count; i++) {
@@ -122,7 +129,8 @@ static rd_mirror search_scale(const rd_pyramid *pyramid, size_t scale, double *s
         if (i < peak.first || i >= peak.end)
             if (i > 0 && i + 1 < count && strengths[i] >= fmax(strengths[i - 1], strengths[i + 1]))
                 rival = fmax(rival, strengths[i]);
-    rd_mirror found = rd_mirror_near(pyramid, scale, from_scale((double)best / 2, scale));
+    const double position = (double)tried_position(best, count, length) / 2;
+    rd_mirror found = rd_mirror_near(pyramid, scale, from_scale(position, scale));
     const double lead = strengths[best] - rival;
     found.confidence = matches[best].correlation * lead / strengths[best];
     if (isfinite(found.error) && found.confidence >= LEAST_CONFIDENCE)
@@ -133,9 +141,9 @@ static rd_mirror search_scale(const rd_pyramid *pyramid, size_t scale, double *s
 rd_mirror rd_mirror_search(const rd_pyramid *pyramid) {
     rd_mirror best = NOT_FOUND;
     double most = LEAST_SIGNIFICANCE;
-    for (size_t scale = 0; scale < pyramid->scales; scale++) {
-        if (pyramid->slopes[scale].length > LONGEST_SEARCHED)
-            continue;
+    for (size_t scale = pyramid->scales; scale-- > 0;) {
+        if (pyramid->slopes[scale].length > LONGEST_SEARCHED && isfinite(best.error))
+            break;
         double significance;
         const rd_mirror found = search_scale(pyramid, scale, &significance);
         if (significance > most) {
