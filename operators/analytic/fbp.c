@@ -1,0 +1,123 @@
+/* Filtered backprojection; for cone beam, that of Feldkamp, Davis and Kress (1984).
+ * A filtered row does not end where the detector does: its negative tails are what cancel the
+ * image's corners and complete an offset detector's field. So it is backprojected from a wider
+ * detector. */
+#include "operators/analytic/analytic.h"
+#include "operators/analytic/device.h"
+#include "operators/analytic/orbit.h"
+#include "operators/analytic/spectra.h"
+#include "operators/geometry/vec3.h"
+#include "operators/projectors/projector.h"
+
+/* In detector widths. Further out, the tails are under 1 % of the object's value. */
+enum { LONGEST_TAIL = 4 };
+
+typedef struct {
+    size_t before, bins; /* of the wider detector */
+    size_t length;
+} widening;
+
+static widening widen(const rd_geometry *g) {
+    double margins[2];
+    rd_shadow_margins(g, margins);
+    const size_t before = (size_t)fmin(margins[0], (double)(LONGEST_TAIL * g->bins));
+    const size_t after = (size_t)fmin(margins[1], (double)(LONGEST_TAIL * g->bins));
+    return (widening){before, before + g->bins + after,
+                      rd_spectra_length(g, RD_MAX(before, after))};
+}
+
+static rd_status widen_geometry(const rd_geometry *g, const widening *wide, rd_geometry **out,
+                                rd_error *err) {
+    RD_CHECK(rd_geometry_copy(g, out, err));
+    (*out)->bins = wide->bins;
+    (*out)->center += (double)wide->before;
+    for (size_t i = 0; i < g->views; i++)
+        rd_advance3((*out)->view[i].origin, -(double)wide->before, g->view[i].u);
+    return RD_OK;
+}
+
+static rd_status upload_response(const rd_spectra *spectra, rd_buffer **out, rd_error *err) {
+    double *both_signs = NULL;
+    RD_CHECK(RD_ALLOC(both_signs, spectra->length, err));
+    for (size_t k = 0; k < spectra->length; k++)
+        both_signs[k] = spectra->response[RD_MIN(k, spectra->length - k)];
+    const rd_status st = rd_table_of_reals(spectra->data->queue, spectra->data->space.dtype,
+                                           both_signs, spectra->length, "filter", out, err);
+    free(both_signs);
+    return st;
+}
+
+static rd_status filter_chunk(rd_spectra *spectra, const rd_lines *lines, rd_buffer *response,
+                              const widening *wide, rd_array *filtered, rd_error *err) {
+    rd_queue *queue = filtered->queue;
+    const rd_dtype dtype = filtered->space.dtype;
+    RD_CHECK(rd_spectra_compute(spectra, lines, err));
+    RD_CHECK(rd_launch(
+        queue,
+        &(rd_call){"kernels/filter/rows.cl", dtype, .kernel = "apply_filter",
+                   RD_PER_LINE(queue, lines->count),
+                   RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(response), RD_U64(spectra->length))},
+        err));
+    RD_CHECK(rd_transform_lines(queue, spectra->chunk, dtype, lines->count, spectra->length, err));
+    return rd_launch(queue,
+                     &(rd_call){"kernels/filter/rows.cl", dtype, .kernel = "unpack_rows",
+                                RD_PER_LINE(queue, lines->count),
+                                RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(filtered->buffer),
+                                        RD_U64(spectra->geometry->views), RD_U64(lines->rows),
+                                        RD_U64(wide->bins), RD_U64(lines->first),
+                                        RD_U64(spectra->length),
+                                        RD_U64(spectra->lead - wide->before))},
+                     err);
+}
+
+static rd_status filter(const rd_geometry *g, const rd_settings *settings, const rd_array *data,
+                        const widening *wide, rd_array *filtered, rd_report *report,
+                        rd_error *err) {
+    rd_status st = RD_OK;
+    rd_spectra spectra = {0};
+    rd_buffer *response = NULL;
+    RD_TRY(rd_spectra_open(g, settings, data, wide->length, report, &spectra, err));
+    RD_TRY(upload_response(&spectra, &response, err));
+    for (rd_lines lines = {.rows = g->rows}; rd_spectra_next(&spectra, &lines);)
+        RD_TRY(filter_chunk(&spectra, &lines, response, wide, filtered, err));
+done:
+    rd_buffer_release(response);
+    rd_spectra_close(&spectra);
+    return st;
+}
+
+static rd_status check(const rd_geometry *geometry, rd_error *err) {
+    const rd_orbit orbit = rd_orbit_fit(geometry);
+    return rd_orbit_check(&orbit, geometry, err);
+}
+
+static rd_status plan(const rd_geometry *geometry, double *data_copies, double *volume_copies,
+                      rd_error *err) {
+    RD_CHECK(check(geometry, err));
+    const widening wide = widen(geometry);
+    *data_copies =
+        (double)wide.bins / (double)geometry->bins + rd_spectra_copies(geometry, wide.length);
+    *volume_copies = 0;
+    return RD_OK;
+}
+
+static rd_status run(const rd_geometry *geometry, const rd_settings *settings, const rd_array *data,
+                     rd_array *volume, rd_report *report, rd_error *err) {
+    rd_status st = RD_OK;
+    rd_geometry *wider = NULL;
+    rd_array *filtered = NULL;
+    RD_CHECK(check(geometry, err));
+    const widening wide = widen(geometry);
+    RD_TRY(widen_geometry(geometry, &wide, &wider, err));
+    const rd_space space = rd_geometry_projections(wider, data->space.dtype);
+    RD_TRY(rd_array_new(data->queue, &space, "filtered", &filtered, err));
+    RD_TRY(filter(geometry, settings, data, &wide, filtered, report, err));
+    RD_TRY(rd_backproject(wider, filtered, volume, err));
+done:
+    rd_array_free(filtered);
+    rd_geometry_free(wider);
+    return st;
+}
+
+const rd_analytic rd_fbp = {
+    "Filtered backprojection (FDK for cone beam): fast, and exact with enough views", plan, run};

@@ -1,0 +1,69 @@
+#include "operators/fft/fft.h"
+#include "operators/runtime/program.h"
+#include "tests/support/fixtures.h"
+
+#include <complex.h>
+#include <math.h>
+
+/* The largest error of some outputs against the defining sum, over their typical size. */
+static double error_against_sum(rd_dtype dtype, size_t batch, size_t height, size_t width,
+                                rd_fft_direction direction) {
+    rd_array *array = test_random_array((rd_space){dtype, 4, {batch, height, width, 2}});
+    const double complex *in = (const double complex *)test_values(array);
+    OK((height == 1 ? rd_fft_rows : rd_fft_frames)(array, direction, ERR));
+    const double complex *out = (const double complex *)test_values(array);
+    const double turn = direction == RD_FFT_FORWARD ? -2 * M_PI : 2 * M_PI;
+    double worst = 0;
+    for (size_t trial = 0; trial < 12; trial++) {
+        const size_t first = (batch - 1 - trial % batch) * height * width;
+        const size_t ky = test_between(0, height - 1);
+        const size_t kx = test_between(0, width - 1);
+        double complex sum = 0;
+        for (size_t y = 0; y < height; y++)
+            for (size_t x = 0; x < width; x++)
+                sum += in[first + y * width + x] *
+                       cexp(I * turn *
+                            ((double)(y * ky % height) / (double)height +
+                             (double)(x * kx % width) / (double)width));
+        const double error = cabs(out[first + ky * width + kx] - sum);
+        worst = error <= worst ? worst : error;
+    }
+    return worst / sqrt((double)(height * width));
+}
+
+TEST(fft, rows_match_the_defining_sum) {
+    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 7, 1, 256, RD_FFT_FORWARD), 0, 2e-6);
+    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 1, 1, 320, RD_FFT_INVERSE), 0, 2e-6);
+    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 3, 1, 384, RD_FFT_FORWARD), 0, 2e-6);
+    EXPECT_NEAR(error_against_sum(RD_FLOAT64, 3, 1, 256, RD_FFT_FORWARD), 0, 1e-13);
+}
+
+TEST(fft, rows_longer_than_local_memory) {
+    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 2, 1, 163840, RD_FFT_FORWARD), 0, 4e-6);
+}
+
+TEST(fft, frames_match_the_defining_sum) {
+    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 3, 64, 320, RD_FFT_FORWARD), 0, 2e-6);
+    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 1, 64, 320, RD_FFT_INVERSE), 0, 2e-6);
+}
+
+TEST(fft, another_batch_needs_no_program) {
+    error_against_sum(RD_FLOAT32, 2, 1, 64, RD_FFT_FORWARD);
+    const rd_program_counts before = rd_runtime_programs(test_runtime(), NULL, NULL);
+    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 70001, 1, 64, RD_FFT_FORWARD), 0, 2e-6);
+    const rd_program_counts after = rd_runtime_programs(test_runtime(), NULL, NULL);
+    EXPECT(after.builds + after.disk_hits == before.builds + before.disk_hits);
+}
+
+TEST(fft, lengths_are_few_and_tight) {
+    size_t lengths = 0;
+    for (size_t samples = 1; samples <= 65536; samples++) {
+        const size_t length = rd_fft_length(samples);
+        REQUIRE(length >= samples && rd_fft_length(length) == length);
+        REQUIRE(samples <= 256 || 3 * length <= 4 * samples);
+        lengths += length == samples;
+    }
+    EXPECT(lengths < 30);
+    EXPECT_FAILS(rd_fft_rows(test_array(rd_space3(RD_FLOAT32, 1, 97, 2), NULL), RD_FFT_FORWARD, ERR),
+                 RD_EINTERNAL, "not padded");
+}
