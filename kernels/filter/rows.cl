@@ -17,8 +17,8 @@ __kernel void profile_rows(__global const real *data, __global float *profiles, 
     float peaks = 0;
     for (ulong i = worker; i < used; i += get_local_size(0)) {
         __global const real *p = data + (i * views / used * rows + row) * bins;
-        edges += (float4)((float)p[0], (float)p[bins - 1], (float)p[inset],
-                          (float)p[bins - 1 - inset]);
+        edges +=
+            (float4)((float)p[0], (float)p[bins - 1], (float)p[inset], (float)p[bins - 1 - inset]);
         float peak = 0;
         for (ulong k = 0; k < PROFILE_BINS; k++)
             peak = fmax(peak, fabs((float)p[(2 * k + 1) * bins / (2 * PROFILE_BINS)]));

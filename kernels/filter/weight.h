@@ -51,8 +51,8 @@ static inline lanes ray_weight(const weighting *scan, const view_weights *view, 
     if (scan->sharing == SHARE_SHORT_SCAN)
         weight *= short_scan_share(view->angle, atan(along / toward), scan->arc);
     if (scan->sharing == SHARE_OFFSET)
-        weight *= offset_share(along / toward, view->overlap[0] + view->overlap[1] * row,
-                               scan->feather);
+        weight *=
+            offset_share(along / toward, view->overlap[0] + view->overlap[1] * row, scan->feather);
     return weight;
 }
 

@@ -50,8 +50,8 @@ static size_t find_directions(const sorted_view *views, size_t count, double per
 static bool stands_out(const direction *directions, size_t count, size_t i) {
     double widest = 0;
     for (size_t k = 1; k < count && k <= NEAREST_GAPS; k++)
-        widest = fmax(widest, fmax(directions[(i + k) % count].gap,
-                                   directions[(i + count - k) % count].gap));
+        widest = fmax(
+            widest, fmax(directions[(i + k) % count].gap, directions[(i + count - k) % count].gap));
     return count > 1 && directions[i].gap > WEDGE_RATIO * widest;
 }
 

@@ -12,8 +12,7 @@ static inline size_t rd_line_workers(const rd_queue *queue) {
     return device->is_gpu ? RD_MIN(device->max_group_size, (size_t)128) : 1;
 }
 
-#define RD_PER_LINE(queue, lines)                                                                  \
-    .groups = {lines}, .local = {rd_line_workers(queue)}
+#define RD_PER_LINE(queue, lines) .groups = {lines}, .local = {rd_line_workers(queue)}
 
 /* A table of `count` reals of type `dtype`. */
 rd_status rd_table_of_reals(rd_queue *queue, rd_dtype dtype, const double *values, size_t count,

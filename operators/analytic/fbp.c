@@ -59,15 +59,15 @@ static rd_status filter_chunk(rd_spectra *spectra, const rd_lines *lines, rd_buf
                    RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(response), RD_U64(spectra->length))},
         err));
     RD_CHECK(rd_transform_lines(queue, spectra->chunk, dtype, lines->count, spectra->length, err));
-    return rd_launch(queue,
-                     &(rd_call){"kernels/filter/rows.cl", dtype, .kernel = "unpack_rows",
-                                RD_PER_LINE(queue, lines->count),
-                                RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(filtered->buffer),
-                                        RD_U64(spectra->geometry->views), RD_U64(lines->rows),
-                                        RD_U64(wide->bins), RD_U64(lines->first),
-                                        RD_U64(spectra->length),
-                                        RD_U64(spectra->lead - wide->before))},
-                     err);
+    return rd_launch(
+        queue,
+        &(rd_call){"kernels/filter/rows.cl", dtype, .kernel = "unpack_rows",
+                   RD_PER_LINE(queue, lines->count),
+                   RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(filtered->buffer),
+                           RD_U64(spectra->geometry->views), RD_U64(lines->rows),
+                           RD_U64(wide->bins), RD_U64(lines->first), RD_U64(spectra->length),
+                           RD_U64(spectra->lead - wide->before))},
+        err);
 }
 
 static rd_status filter(const rd_geometry *g, const rd_settings *settings, const rd_array *data,

@@ -42,8 +42,8 @@ static double window(int filter, double x) {
     }
 }
 
-/* The ramp is the transform of its spatial samples, 1/4 at 0 and -1 / (pi n)^2 at odd n, out to half
- * the length (Kak and Slaney, section 3.3.3). Unlike |f|, it leaves the image's mean right. */
+/* The ramp is the transform of its spatial samples, 1/4 at 0 and -1 / (pi n)^2 at odd n, out to
+ * half the length (Kak and Slaney, section 3.3.3). Unlike |f|, it leaves the image's mean right. */
 enum { SUMMED = 64 };
 
 static void sum_lowest_frequencies(size_t length, double ramp[SUMMED]) {

@@ -4,8 +4,8 @@
 
 #include "operators/geometry/geometry.h"
 
-#define RD_RADIANS(degrees) ((degrees) * M_PI / 180)
-#define RD_DEGREES(radians) ((radians) * 180 / M_PI)
+#define RD_RADIANS(degrees) ((degrees)*M_PI / 180)
+#define RD_DEGREES(radians) ((radians)*180 / M_PI)
 
 typedef struct {
     double axis[3];

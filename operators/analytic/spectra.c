@@ -58,9 +58,9 @@ rd_status rd_spectra_open(const rd_geometry *geometry, const rd_settings *settin
     rd_filter_options options;
     RD_CHECK(rd_params_read(&rd_filter_params, settings, &options, err));
     const bool is_gpu = rd_queue_info(data->queue)->is_gpu;
-    *spectra = (rd_spectra){geometry, data, length, .lead = (length - geometry->bins) / 2,
-                            .capacity =
-                                chunk_lines(geometry, length, is_gpu ? GPU_CHUNK : CPU_CHUNK)};
+    *spectra =
+        (rd_spectra){geometry, data, length, .lead = (length - geometry->bins) / 2,
+                     .capacity = chunk_lines(geometry, length, is_gpu ? GPU_CHUNK : CPU_CHUNK)};
     RD_CHECK(RD_ALLOC(spectra->response, length / 2 + 1, err));
     rd_filter_response(&options, length, spectra->response);
     RD_CHECK(rd_weighting_choose(geometry, report, &spectra->weighting, err));

@@ -10,9 +10,9 @@
 typedef struct {
     const rd_geometry *geometry;
     const rd_array *data;
-    size_t length;   /* of a line */
-    size_t lead;     /* where bin 0 lies in it */
-    size_t capacity; /* lines in a chunk */
+    size_t length;    /* of a line */
+    size_t lead;      /* where bin 0 lies in it */
+    size_t capacity;  /* lines in a chunk */
     double *response; /* see rd_filter_response */
     rd_weighting weighting;
     rd_buffer *view_weights, *pad_widths, *chunk;

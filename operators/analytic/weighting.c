@@ -5,11 +5,11 @@
 #include "operators/analytic/orbit.h"
 #include "operators/geometry/vec3.h"
 
-/* Neighbouring views stand in for a gap up to this wide; up to the second, when nothing else can. */
+/* Neighbouring views stand in for a gap up to this wide; up to the second, when nothing else can.
+ */
 #define SMALL_GAP RD_RADIANS(5)
 #define TOLERABLE_GAP RD_RADIANS(20)
 #define LAMINOGRAPHY_TILT RD_RADIANS(5)
-#define NOTABLE_ROLL RD_RADIANS(3)
 /* A detector is offset when one side is longer by this share of its width, and by these bins. */
 #define OFFSET_SHARE 0.05
 enum { OFFSET_BINS = 4, MIN_FEATHER_BINS = 16 };
@@ -192,12 +192,13 @@ rd_status rd_weighting_choose(const rd_geometry *geometry, rd_report *report, rd
     RD_TRY(RD_ALLOC(s.weights, geometry->views, err));
     RD_TRY(RD_ALLOC(s.aim_rows, geometry->views, err));
     measure_views(&s);
-    if (s.roll > NOTABLE_ROLL)
+    RD_TRY(choose(&s, err));
+    /* Over a plain full turn, opposite views cancel most of the error. */
+    if (s.roll > RD_RADIANS(out->sharing == RD_SHARE_EVENLY ? 3 : 1))
         rd_report_warn(report,
                        "the detector's rows are %.2g degrees off square to the rotation axis, and "
                        "are filtered as they lie; an iterative method is more exact",
                        RD_DEGREES(s.roll));
-    st = choose(&s, err);
 done:
     free(s.angles);
     free(s.weights);

@@ -17,9 +17,9 @@ typedef struct {
 
 typedef struct {
     rd_sharing sharing;
-    double arc;       /* of a short scan */
-    double feather;   /* the width over which an offset detector's short side fades */
-    bool tapered[2];  /* the weights fall to 0 at the first bin, and at the last */
+    double arc;      /* of a short scan */
+    double feather;  /* the width over which an offset detector's short side fades */
+    bool tapered[2]; /* the weights fall to 0 at the first bin, and at the last */
     rd_view_weights *views;
 } rd_weighting;
 

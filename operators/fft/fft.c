@@ -67,7 +67,8 @@ static rd_status run_pass(const plan *p, size_t index, rd_array *array, rd_array
         else if (operand->role == RD_FFT_TABLE)
             args[k] = RD_BUF(p->tables[index][k]);
         else
-            args[k] = RD_BUF((scratch && operand->role == RD_FFT_SCRATCH ? scratch : array)->buffer);
+            args[k] =
+                RD_BUF((scratch && operand->role == RD_FFT_SCRATCH ? scratch : array)->buffer);
     }
     return rd_launch(array->queue,
                      &(rd_call){.program = p->programs[index],
@@ -80,7 +81,8 @@ static rd_status run_pass(const plan *p, size_t index, rd_array *array, rd_array
 }
 
 static rd_status check_space(const rd_space *space, int axes, rd_error *err) {
-    bool fits = space->dtype <= RD_FLOAT64 && space->rank > axes && space->dim[space->rank - 1] == 2;
+    bool fits =
+        space->dtype <= RD_FLOAT64 && space->rank > axes && space->dim[space->rank - 1] == 2;
     for (int i = 0; fits && i < axes; i++)
         fits = rd_fft_length(space->dim[space->rank - 2 - i]) == space->dim[space->rank - 2 - i];
     if (!fits)

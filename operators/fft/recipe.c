@@ -213,10 +213,10 @@ static VkFFTResult generate(recorder *r, const rd_fft_problem *problem, VkFFTApp
     uint64_t bytes =
         r->batch * problem->height * problem->width * 2 * rd_dtype_size(problem->dtype);
     const VkFFTConfiguration configuration = {
-        .FFTdim = 2,
+        .FFTdim = problem->height == 1 ? 1 : 2,
         .size = {problem->width, problem->height, 1},
-        .omitDimension = {0, problem->height == 1, 0},
-        .numberBatches = r->batch,
+        .coordinateFeatures = 2, /* with 1, the number of rows would be written into the code */
+        .numberBatches = r->batch / 2,
         .doublePrecision = problem->dtype == RD_FLOAT64,
         .useUint64 = problem->long_indices,
         .useLUT = 1, /* a device's own sine is too coarse for a ramp filter */
@@ -241,8 +241,8 @@ static VkFFTResult generate(recorder *r, const rd_fft_problem *problem, VkFFTApp
 rd_status rd_fft_recipe_make(const rd_device_info *device, const rd_fft_problem *problem,
                              rd_fft_recipe *recipe, rd_error *err) {
     /* VkFFT shapes its code to the batch, so it is told of one that fills any device. */
-    const size_t busy_samples = (size_t)1 << 24;
-    recorder r = {device, recipe, 2 + busy_samples / (problem->height * problem->width)};
+    const size_t busy_samples = (size_t)1 << 23;
+    recorder r = {device, recipe, 2 * (2 + busy_samples / (problem->height * problem->width))};
     VkFFTApplication *app = NULL;
     RD_CHECK(RD_ALLOC(app, 1, err));
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);

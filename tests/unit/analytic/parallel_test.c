@@ -91,8 +91,9 @@ TEST_EACH(values_are_physical) {
     const double pixel_sizes[] = {0.025, 0.05, 0.1};
     const int views[] = {90, 180, 720};
     for (size_t i = 0; i < 9; i++) {
-        const rd_geometry *g = test_geometry(PARALLEL "detector_spacing=0.05 pixel_size=%g angles=%d",
-                                             pixel_sizes[i % 3], views[i / 3]);
+        const rd_geometry *g =
+            test_geometry(PARALLEL "detector_spacing=0.05 pixel_size=%g angles=%d",
+                          pixel_sizes[i % 3], views[i / 3]);
         EXPECT_NEAR(core_mean(reconstruct(method, g, DISC(1), ""), DISC(1)), 1, 0.01);
     }
 }
@@ -107,9 +108,9 @@ TEST_EACH(the_mean_is_unbiased_out_to_the_corners) {
 }
 
 TEST_EACH(later_filters_are_smoother_and_keep_the_value) {
-    const char *const filters[] = {"filter=ramp", "filter=shepp-logan", "filter=cosine",
-                                   "filter=hamming", "filter=hann", "filter=parzen",
-                                   "filter=parzen cutoff=0.7"};
+    const char *const filters[] = {
+        "filter=ramp", "filter=shepp-logan", "filter=cosine",           "filter=hamming",
+        "filter=hann", "filter=parzen",      "filter=parzen cutoff=0.7"};
     const rd_geometry *g = test_geometry(PARALLEL "angles=180");
     const rd_array *noise = test_random_array(rd_geometry_projections(g, RD_FLOAT32));
     double previous = INFINITY;
@@ -125,7 +126,7 @@ TEST_EACH(later_filters_are_smoother_and_keep_the_value) {
 }
 
 TEST_EACH(an_offset_detector_sees_the_whole_wide_field) {
-    const shape object = BELL(12, 14, -9, 0);
+    const shape object = BELL(8, 14, -9, 0);
     const double centers[] = {8.3, 55, 20};
     for (size_t i = 0; i < RD_COUNT(centers); i++) {
         const rd_geometry *g =

@@ -18,7 +18,8 @@ static double line_integral(const rd_geometry *g, const rd_view *view, const dou
     const double stretch = rd_length3(ray) / rd_length3(slope);
     rd_advance3(offset, -rd_dot3(offset, slope) / rd_dot3(slope, slope), slope);
     const double miss = rd_dot3(offset, offset);
-    return stretch * (object->smooth ? sqrt(2 * M_PI) * exp(-miss / 2) : 2 * sqrt(fmax(1 - miss, 0)));
+    return stretch *
+           (object->smooth ? sqrt(2 * M_PI) * exp(-miss / 2) : 2 * sqrt(fmax(1 - miss, 0)));
 }
 
 double *exact_scan(const rd_geometry *geometry, shape object) {

@@ -21,10 +21,10 @@ static double error_against_sum(rd_dtype dtype, size_t batch, size_t height, siz
         double complex sum = 0;
         for (size_t y = 0; y < height; y++)
             for (size_t x = 0; x < width; x++)
-                sum += in[first + y * width + x] *
-                       cexp(I * turn *
-                            ((double)(y * ky % height) / (double)height +
-                             (double)(x * kx % width) / (double)width));
+                sum +=
+                    in[first + y * width + x] * cexp(I * turn *
+                                                     ((double)(y * ky % height) / (double)height +
+                                                      (double)(x * kx % width) / (double)width));
         const double error = cabs(out[first + ky * width + kx] - sum);
         worst = error <= worst ? worst : error;
     }
@@ -48,9 +48,9 @@ TEST(fft, frames_match_the_defining_sum) {
 }
 
 TEST(fft, another_batch_needs_no_program) {
-    error_against_sum(RD_FLOAT32, 2, 1, 64, RD_FFT_FORWARD);
+    error_against_sum(RD_FLOAT32, 2, 1, 256, RD_FFT_FORWARD);
     const rd_program_counts before = rd_runtime_programs(test_runtime(), NULL, NULL);
-    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 70001, 1, 64, RD_FFT_FORWARD), 0, 2e-6);
+    EXPECT_NEAR(error_against_sum(RD_FLOAT32, 70001, 1, 256, RD_FFT_FORWARD), 0, 2e-6);
     const rd_program_counts after = rd_runtime_programs(test_runtime(), NULL, NULL);
     EXPECT(after.builds + after.disk_hits == before.builds + before.disk_hits);
 }
@@ -64,6 +64,7 @@ TEST(fft, lengths_are_few_and_tight) {
         lengths += length == samples;
     }
     EXPECT(lengths < 30);
-    EXPECT_FAILS(rd_fft_rows(test_array(rd_space3(RD_FLOAT32, 1, 97, 2), NULL), RD_FFT_FORWARD, ERR),
-                 RD_EINTERNAL, "not padded");
+    EXPECT_FAILS(
+        rd_fft_rows(test_array(rd_space3(RD_FLOAT32, 1, 97, 2), NULL), RD_FFT_FORWARD, ERR),
+        RD_EINTERNAL, "not padded");
 }
