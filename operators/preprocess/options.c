@@ -5,6 +5,8 @@
 #include <ctype.h>
 #include <math.h>
 
+static const char *const stripe_methods[] = {"none", "sort", "large", "dead", "all", NULL};
+
 static const rd_param params[] = {
     {RD_FLAG(rd_prepare_options, log), .automatic = "true with flat fields or open_beam",
      .help = "The data is transmitted intensity: take its negative logarithm", .common = true},
@@ -20,6 +22,24 @@ static const rd_param params[] = {
     {RD_DOUBLE(rd_prepare_options, zingers), .fallback = "0", RD_RANGE(0, 1e6),
      .help = "Replaces samples that outshine their neighbours by this fraction of the open beam; "
              "0.1 suits most scans, and 0 replaces none"},
+    {RD_CHOICE(rd_prepare_options, stripes, stripe_methods), .fallback = "none", .common = true,
+     .help = "Ring removal: sort takes out narrow stripes, large strong wide ones, dead those of "
+             "unresponsive or flickering pixels, and all does the three"},
+    {RD_INT(rd_prepare_options, stripe_size), .fallback = "21", RD_RANGE(3, 301), .unit = "bins",
+     .help = "The median's width for narrow stripes, made odd: over twice the widest of them"},
+    {RD_INT(rd_prepare_options, large_stripe_size), .fallback = "61", RD_RANGE(3, 301),
+     .unit = "bins", .help = "The median's width for large and dead stripes"},
+    {RD_DOUBLE(rd_prepare_options, stripe_snr), .fallback = "3", RD_RANGE(1, 1e6),
+     .help = "How far a large or dead stripe must stand out from the noise; lower finds more"},
+    {RD_DOUBLE(rd_prepare_options, paganin), .fallback = "0", RD_RANGE(0, 1e9),
+     .help = "Paganin phase retrieval with this ratio delta/beta of the material; 0 does none"},
+    {RD_DOUBLE(rd_prepare_options, paganin_energy), RD_RANGE(1e-6, 1e9), .unit = "keV",
+     .automatic = "required with paganin", .help = "The photon energy"},
+    {RD_DOUBLE(rd_prepare_options, paganin_distance), RD_RANGE(1e-9, 1e9), .unit = "mm",
+     .automatic = "required with paganin", .help = "From the sample to the detector"},
+    {RD_DOUBLE(rd_prepare_options, paganin_pixel), RD_RANGE(1e-9, 1e9), .unit = "micrometres",
+     .automatic = "required with paganin",
+     .help = "The pitch of the detector's bins before binning, whatever unit the geometry is in"},
     {RD_NUMBERS(rd_prepare_options, beam_hardening), RD_RANGE(-1e30, 1e30), .automatic = "none",
      .help = "a,b,c,... turns each line integral p into a p + b p^2 + c p^3 + ..."},
     {0}};
@@ -82,6 +102,7 @@ rd_status rd_prepare_window(const rd_settings *settings, size_t rows, size_t bin
 /* Flat correction without the logarithm leaves transmissions, which some steps cannot take. */
 static rd_status refuse_transmissions(const rd_prepare_options *options, rd_error *err) {
     const char *name = options->zingers > 0            ? "zingers"
+                       : options->paganin > 0          ? "paganin"
                        : options->beam_hardening.count ? "beam_hardening"
                                                        : NULL;
     if (!name)
@@ -111,6 +132,10 @@ rd_status rd_preparation_new(const rd_settings *settings, const rd_geometry *raw
     if (has_beam && !p->takes_log)
         RD_TRY(refuse_transmissions(&p->options, err));
     RD_TRY(make_window(&p->options, raw->rows, raw->bins, &p->window, err));
+    if (p->options.paganin > 0)
+        RD_TRY(rd_paganin_plan(raw, p, err));
+    p->options.stripe_size |= 1;
+    p->options.large_stripe_size |= 1;
     RD_TRY(rd_sort_order(raw->angles, raw->views, &p->view_order, err));
     *out = p;
     p = NULL;

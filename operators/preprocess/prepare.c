@@ -5,7 +5,7 @@ enum { MOST_STEPS = 8 };
 
 typedef struct {
     rd_step_fn *run;
-    double copies; /* of its input that it holds at once, input and output included */
+    double copies; /* of the raw slab that it holds at once, input and output included */
 } step;
 
 static size_t list_steps(const rd_preparation *p, step steps[MOST_STEPS]) {
@@ -14,8 +14,16 @@ static size_t list_steps(const rd_preparation *p, step steps[MOST_STEPS]) {
         steps[count++] = (step){rd_remove_zingers, 2};
     if (p->window.binning > 1)
         steps[count++] = (step){rd_merge_samples, 1.5};
+    const double shrinkage = (double)(p->window.binning * p->window.row_binning);
+    if (p->options.stripes != RD_STRIPES_NONE)
+        steps[count++] = (step){rd_remove_stripes, 4 / shrinkage};
+    if (p->options.paganin > 0) {
+        const double padding =
+            (double)(rd_paganin_length(p) * p->window.binning) / (double)p->window.bins;
+        steps[count++] = (step){rd_retrieve_phase, (2 + padding) / shrinkage};
+    }
     if (p->options.beam_hardening.count)
-        steps[count++] = (step){rd_correct_hardening, 2};
+        steps[count++] = (step){rd_correct_hardening, 2 / shrinkage};
     return count;
 }
 
@@ -38,7 +46,7 @@ static rd_span raw_span(const rd_preparation *p, rd_span prepared) {
 }
 
 static rd_span used_rows(const rd_preparation *p, rd_span wanted) {
-    return raw_span(p, wanted);
+    return raw_span(p, widened(wanted, p->phase_margin, p->window.rows / p->window.row_binning));
 }
 
 static rd_span given_rows(const rd_preparation *p, rd_span wanted) {

@@ -1,13 +1,13 @@
 #include "operators/preprocess/steps.h"
 
-enum { GPU_GROUP = 128, GPU_SAMPLES_PER_ITEM = 8 };
+enum { GPU_SAMPLES_PER_ITEM = 8 };
 
 rd_status rd_launch_lines(rd_queue *queue, rd_call call, const rd_space *lines, rd_error *err) {
     const rd_device_info *device = rd_queue_info(queue);
     call.global[0] = device->is_gpu ? rd_ceil_div(lines->dim[2], GPU_SAMPLES_PER_ITEM) : 1;
     call.global[1] = lines->dim[1];
     call.global[2] = lines->dim[0];
-    call.local[0] = device->is_gpu ? RD_MIN((size_t)GPU_GROUP, device->max_group_size) : 1;
+    call.local[0] = rd_group_size(queue);
     call.local[1] = call.local[2] = 1;
     return rd_launch(queue, &call, err);
 }

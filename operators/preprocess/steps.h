@@ -5,9 +5,14 @@
 #include "operators/preprocess/prepare.h"
 #include "operators/runtime/launch.h"
 
+enum { RD_STRIPES_NONE, RD_STRIPES_SORT, RD_STRIPES_LARGE, RD_STRIPES_DEAD, RD_STRIPES_ALL };
+
 typedef struct {
     int log, binning;
     double open_beam, zingers;
+    int stripes, stripe_size, large_stripe_size;
+    double stripe_snr;
+    double paganin, paganin_energy, paganin_distance, paganin_pixel;
     const char *crop_bins, *crop_rows;
     rd_numbers beam_hardening;
 } rd_prepare_options;
@@ -17,8 +22,10 @@ struct rd_preparation {
     rd_detector_window window;
     size_t views, raw_rows, raw_bins;
     bool takes_log;
-    size_t repair_margin; /* raw rows */
-    uint64_t *view_order; /* the views by rising angle */
+    size_t repair_margin;      /* raw rows */
+    size_t phase_margin;       /* prepared rows */
+    double bin_blur, row_blur; /* the phase filter's length, in prepared samples, squared */
+    uint64_t *view_order;      /* the views by rising angle */
 };
 
 typedef struct {
@@ -60,7 +67,22 @@ void rd_correct_warn(const rd_pass *pass, const rd_tally *tally);
 /* On failure too, the caller frees *out. */
 typedef rd_status rd_step_fn(const rd_pass *pass, const rd_array *in, rd_array **out,
                              rd_error *err);
-rd_step_fn rd_remove_zingers, rd_merge_samples, rd_correct_hardening;
+rd_step_fn rd_remove_zingers, rd_merge_samples, rd_remove_stripes, rd_correct_hardening;
+/* This one also drops the margin: it gives only the slab's wanted rows. */
+rd_step_fn rd_retrieve_phase;
+
+/* Sets the preparation's blur and margin, from its options and window. */
+rd_status rd_paganin_plan(const rd_geometry *raw, rd_preparation *preparation, rd_error *err);
+size_t rd_paganin_length(const rd_preparation *preparation); /* of a padded row */
+
+/* A rank-3 shape as a kernel's ulong4. */
+typedef struct {
+    uint64_t dim[4];
+} rd_extent;
+
+static inline rd_extent rd_extent_of(const rd_space *space) {
+    return (rd_extent){{space->dim[0], space->dim[1], space->dim[2]}};
+}
 
 static inline rd_span rd_span_from(rd_span span, uint64_t origin) {
     return (rd_span){span.first - origin, span.end - origin};
@@ -69,6 +91,11 @@ static inline rd_span rd_span_from(rd_span span, uint64_t origin) {
 /* Samples that one work-item takes at a time; see kernels/preprocess/lanes.h. */
 static inline size_t rd_lanes(const rd_queue *queue) {
     return rd_queue_info(queue)->is_gpu ? 1 : 16;
+}
+
+static inline size_t rd_group_size(const rd_queue *queue) {
+    const rd_device_info *device = rd_queue_info(queue);
+    return device->is_gpu ? RD_MIN((size_t)128, device->max_group_size) : 1;
 }
 
 /* Launches a kernel whose work-items stride along a line (dimension 0) of a row (1) of a view

@@ -5,7 +5,7 @@
 rd_status rd_remove_zingers(const rd_pass *pass, const rd_array *in, rd_array **out,
                             rd_error *err) {
     const rd_preparation *p = pass->preparation;
-    const uint64_t size[4] = {in->space.dim[0], in->space.dim[1], in->space.dim[2]};
+    const rd_extent size = rd_extent_of(&in->space);
     const rd_span counted = rd_span_from(pass->counted, pass->used.first);
     rd_buffer *order = NULL;
     RD_CHECK(rd_array_like(in, out, err));

@@ -1,0 +1,142 @@
+/* Stripe removal after Vo, Atwood and Drakopoulos, Optics Express 26, 28396 (2018). Sorted over the
+ * views, neighbouring columns of a sinogram are alike, so a median across them removes stripes and
+ * little else. */
+#include "operators/preprocess/columns.h"
+
+enum { DROPPED_PART = 20 }; /* one in this many of a sorted column, at each end */
+
+static const char SOURCE[] = "kernels/preprocess/stripes.cl";
+
+static size_t column_count(const rd_array *columns) {
+    return columns->space.dim[0] * columns->space.dim[1];
+}
+
+static rd_status new_measures(const rd_array *columns, rd_array **out, rd_error *err) {
+    const rd_space space =
+        rd_space3(columns->space.dtype, columns->space.dim[0], columns->space.dim[1], 1);
+    return rd_array_new(columns->queue, &space, "stripe measures", out, err);
+}
+
+/* Marks the columns whose measure stands out, as a multiple of `usual` if that is given. */
+static rd_status mark(const rd_pass *pass, const rd_array *measures, const rd_array *usual,
+                      const char *fact, rd_buffer **out, rd_error *err) {
+    const rd_preparation *p = pass->preparation;
+    const size_t rows = measures->space.dim[0], bins = measures->space.dim[1];
+    const rd_span counted = rd_span_from(pass->counted, pass->used.first);
+    rd_status st = RD_OK;
+    double *values = NULL, *divisors = NULL, marked = 0;
+    uint8_t *marks = NULL;
+    RD_TRY(rd_read_reals(measures, &values, err));
+    if (usual) {
+        RD_TRY(rd_read_reals(usual, &divisors, err));
+        for (size_t i = 0; i < rows * bins; i++)
+            values[i] = divisors[i] > 0 ? values[i] / divisors[i] : 1;
+    }
+    RD_TRY(RD_ALLOC(marks, rows * bins, err));
+    RD_TRY(rd_mark_outliers(values, rows, bins, p->options.stripe_snr, marks, err));
+    RD_TRY(rd_buffer_new_table(pass->queue, marks, rows * bins, "stripe marks", out, err));
+    for (size_t row = counted.first; row < counted.end; row += p->window.row_binning)
+        for (size_t bin = 0; bin < bins; bin++)
+            marked += marks[row / p->window.row_binning * bins + bin];
+    rd_report_add(pass->report, fact, marked);
+done:
+    free(values);
+    free(divisors);
+    free(marks);
+    return st;
+}
+
+/* A column that is much stiller or much more restless than those around it holds no signal. */
+static rd_status remove_dead(const rd_pass *pass, rd_array *columns, rd_error *err) {
+    const rd_extent size = rd_extent_of(&columns->space);
+    rd_status st = RD_OK;
+    rd_array *unrest = NULL, *usual = NULL;
+    rd_buffer *order = NULL, *marks = NULL;
+    RD_TRY(new_measures(columns, &unrest, err));
+    RD_TRY(rd_view_order_table(pass, &order, err));
+    const rd_call measure = {.source = SOURCE,
+                             .dtype = pass->dtype,
+                             .kernel = "column_unrest",
+                             .global = {column_count(columns)},
+                             RD_ARGS(rd_array_arg(columns), RD_U64(column_count(columns)),
+                                     RD_U64(size.dim[2]), RD_BUF(order), rd_array_arg(unrest))};
+    RD_TRY(rd_launch(pass->queue, &measure, err));
+    RD_TRY(rd_columns_median(unrest, pass->preparation->options.large_stripe_size, &usual, err));
+    RD_TRY(mark(pass, unrest, usual, "dead_stripe_bins", &marks, err));
+    const rd_call bridge = {.source = SOURCE,
+                            .dtype = pass->dtype,
+                            .kernel = "bridge_columns",
+                            RD_ARGS(rd_array_arg(columns), RD_BUF(marks), RD_BITS(size))};
+    RD_TRY(rd_launch_lines(pass->queue, bridge, &columns->space, err));
+done:
+    rd_array_free(unrest);
+    rd_array_free(usual);
+    rd_buffer_release(order);
+    rd_buffer_release(marks);
+    return st;
+}
+
+/* A median wide enough for large stripes would harm the rest, so only the columns that differ much
+ * from it take its values. */
+static rd_status remove_large(const rd_pass *pass, rd_array *sorted, rd_error *err) {
+    const rd_extent size = rd_extent_of(&sorted->space);
+    rd_status st = RD_OK;
+    rd_array *smoothed = NULL, *excess = NULL;
+    rd_buffer *marks = NULL;
+    RD_TRY(rd_columns_median(sorted, pass->preparation->options.large_stripe_size, &smoothed, err));
+    RD_TRY(new_measures(sorted, &excess, err));
+    const rd_call measure = {.source = SOURCE,
+                             .dtype = pass->dtype,
+                             .kernel = "column_excess",
+                             .global = {column_count(sorted)},
+                             RD_ARGS(rd_array_arg(sorted), rd_array_arg(smoothed),
+                                     RD_U64(column_count(sorted)), RD_U64(size.dim[2]),
+                                     RD_U64(size.dim[2] / DROPPED_PART), rd_array_arg(excess))};
+    RD_TRY(rd_launch(pass->queue, &measure, err));
+    RD_TRY(mark(pass, excess, NULL, "large_stripe_bins", &marks, err));
+    const rd_call replace = {
+        .source = SOURCE,
+        .dtype = pass->dtype,
+        .kernel = "replace_columns",
+        RD_ARGS(rd_array_arg(sorted), rd_array_arg(smoothed), RD_BUF(marks), RD_BITS(size))};
+    RD_TRY(rd_launch_lines(pass->queue, replace, &sorted->space, err));
+done:
+    rd_array_free(smoothed);
+    rd_array_free(excess);
+    rd_buffer_release(marks);
+    return st;
+}
+
+/* A median keeps a sorted column sorted, so one sort serves for large and small stripes. */
+static rd_status remove_by_sorting(const rd_pass *pass, rd_array *columns, rd_error *err) {
+    const rd_prepare_options *options = &pass->preparation->options;
+    rd_status st = RD_OK;
+    rd_array *smoothed = NULL;
+    rd_buffer *origins = NULL;
+    RD_TRY(rd_columns_sort(columns, &origins, err));
+    if (options->stripes != RD_STRIPES_SORT)
+        RD_TRY(remove_large(pass, columns, err));
+    const int window = options->stripes == RD_STRIPES_LARGE ? 1 : options->stripe_size;
+    RD_TRY(rd_columns_median(columns, window, &smoothed, err));
+    RD_TRY(rd_columns_unsort(smoothed, origins, columns, err));
+done:
+    rd_array_free(smoothed);
+    rd_buffer_release(origins);
+    return st;
+}
+
+rd_status rd_remove_stripes(const rd_pass *pass, const rd_array *in, rd_array **out,
+                            rd_error *err) {
+    const int method = pass->preparation->options.stripes;
+    rd_status st = RD_OK;
+    rd_array *columns = NULL;
+    RD_TRY(rd_array_permute(in, (const int[]){1, 2, 0}, &columns, err));
+    if (method == RD_STRIPES_DEAD || method == RD_STRIPES_ALL)
+        RD_TRY(remove_dead(pass, columns, err));
+    if (method != RD_STRIPES_DEAD)
+        RD_TRY(remove_by_sorting(pass, columns, err));
+    RD_TRY(rd_array_permute(columns, (const int[]){2, 0, 1}, out, err));
+done:
+    rd_array_free(columns);
+    return st;
+}
