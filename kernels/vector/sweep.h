@@ -27,8 +27,9 @@ typedef struct {
 
 #if RD_GPU
 #define WIDTH 1
+#define MEMBER get_local_id(0)
+#define STRIDE get_local_size(0)
 #define VECTOR(type) type
-#define LOAD(from) (*(from))
 #define LANE_INDEX 0
 
 static inline real load(const global real *from, ulong i, int n) {
@@ -48,8 +49,9 @@ static inline wide lane_max(real v) {
 }
 #else
 #define WIDTH 16
+#define MEMBER 0
+#define STRIDE WIDTH
 #define VECTOR(type) RD_JOIN(type, 16)
-#define LOAD(from) vload16(0, from)
 #define LANE_INDEX ((real16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 
 /* vload16 and vstore16 are calls that PoCL may split into narrow moves. */
@@ -133,7 +135,7 @@ static inline cursor settle(sweep s, cursor c) {
 }
 
 static inline cursor enter_run(sweep s, cursor c, ulong start) {
-    c.column = start + get_local_id(0) * WIDTH;
+    c.column = start + MEMBER;
     c.run_end = min(start + s.run_length, s.length);
     return settle(s, c);
 }
@@ -155,7 +157,7 @@ static inline cursor next_run(sweep s, cursor c) {
 }
 
 static inline cursor advance(sweep s, cursor c) {
-    c.column += get_local_size(0) * WIDTH;
+    c.column += STRIDE;
     return settle(s, c);
 }
 

@@ -2,7 +2,14 @@
 
 #include "operators/array/sweep.h"
 
-#include <stdio.h>
+static const char *const stored_as[RD_DTYPE_COUNT] = {
+    [RD_FLOAT32] = "-DSTORED=float", [RD_FLOAT64] = "-DSTORED_DOUBLE",
+    [RD_FLOAT16] = "-DSTORED_HALF",  [RD_UINT8] = "-DSTORED=uchar",
+    [RD_INT8] = "-DSTORED=char",     [RD_UINT16] = "-DSTORED=ushort",
+    [RD_INT16] = "-DSTORED=short",   [RD_UINT32] = "-DSTORED=uint",
+    [RD_INT32] = "-DSTORED=int",     [RD_UINT64] = "-DSTORED=ulong",
+    [RD_INT64] = "-DSTORED=long",
+};
 
 rd_status rd_array_over(rd_queue *queue, rd_buffer *buffer, const rd_space *space, rd_array **out,
                         rd_error *err) {
@@ -57,10 +64,10 @@ rd_status rd_array_copy(rd_array *to, const rd_array *from, rd_error *err) {
     if (same_type)
         return rd_buffer_copy(to->queue, to->buffer, 0, from->buffer, 0, rd_space_bytes(&to->space),
                               err);
-    char kernel[32];
-    snprintf(kernel, sizeof kernel, "from_%s", rd_dtype_name(from->space.dtype));
+
     return rd_pass_run(&(rd_pass){.source = "kernels/vector/convert.cl",
-                                  .kernel = kernel,
+                                  .kernel = "convert",
+                                  .options = stored_as[from->space.dtype],
                                   .over = to,
                                   RD_ARGS(rd_array_arg(from), rd_array_arg(to))},
                        err);

@@ -84,6 +84,7 @@ rd_status rd_pass_run(const rd_pass *pass, rd_error *err) {
     RD_TRY(rd_launch(queue,
                      &(rd_call){.source = pass->source,
                                 .dtype = pass->over->space.dtype,
+                                .options = pass->options,
                                 .kernel = pass->kernel,
                                 .global = {sweep.groups * s.blocks * team},
                                 .local = {team},

@@ -26,7 +26,7 @@ rd_status rd_tally_read(rd_queue *queue, rd_buffer *tally, size_t groups, rd_tot
                         rd_error *err);
 
 typedef struct {
-    const char *source, *kernel;
+    const char *source, *kernel, *options;
     const rd_array *over; /* gives the queue and the precision */
     rd_sweep sweep;       /* left out: all of `over`, as one group */
     rd_buffer *tally;     /* takes the kernel's totals, or NULL */

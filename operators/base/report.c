@@ -119,6 +119,34 @@ void rd_report_series(rd_report *report, const char *key, size_t index, double v
     pthread_mutex_unlock(&report->lock);
 }
 
+void rd_report_max(rd_report *report, const char *key, double value) {
+    if (!report)
+        return;
+    pthread_mutex_lock(&report->lock);
+    const bool is_new = !rd_report_find(report, key);
+    rd_fact *fact = claim(report, key, 1);
+    if (fact)
+        fact->values[0] = is_new ? value : fmax(fact->values[0], value);
+    pthread_mutex_unlock(&report->lock);
+}
+
+void rd_report_curve(rd_report *report, const char *key, const double *values, size_t count,
+                     rd_combine combine) {
+    if (!report || count == 0)
+        return;
+    pthread_mutex_lock(&report->lock);
+    const rd_fact *before = rd_report_find(report, key);
+    const size_t known = before ? before->count : 0;
+    const double last = known ? before->values[known - 1] : 0;
+    rd_fact *fact = claim(report, key, count);
+    for (size_t i = 0; fact && i < fact->count; i++) {
+        const double old = i < known ? fact->values[i] : last, value = values[RD_MIN(i, count - 1)];
+        fact->values[i] = combine == RD_COMBINE_SUM ? old + value : hypot(old, value);
+        fact->is_series = true;
+    }
+    pthread_mutex_unlock(&report->lock);
+}
+
 const char *rd_report_warning(const rd_report *report, size_t index) {
     return index < report->warning_count ? report->warnings[index] : NULL;
 }

@@ -30,6 +30,12 @@ void rd_report_add(rd_report *report, const char *key, double amount);
 void rd_report_series(rd_report *report, const char *key, size_t index, double value,
                       rd_combine combine);
 
+/* Keeps the largest of the values given. */
+void rd_report_max(rd_report *report, const char *key, double value);
+/* Combines a whole series with the one there; the shorter of them goes on at its last value. */
+void rd_report_curve(rd_report *report, const char *key, const double *values, size_t count,
+                     rd_combine combine);
+
 /* For reading once the writers are done. Each gives NULL past the end. */
 const char *rd_report_warning(const rd_report *report, size_t index);
 const rd_fact *rd_report_fact(const rd_report *report, size_t index);

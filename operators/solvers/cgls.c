@@ -1,0 +1,127 @@
+/* Conjugate gradients for least squares (Hestenes and Stiefel, 1952).
+ * It uses the Polak-Ribiere factor and an exact line search. In exact arithmetic these give the
+ * classic iterates; with rounding they keep the objective from growing once it has converged.
+ * With bounds, pixels that press on one are held, and each step is bent into the box before its
+ * line search, at the cost of one more projection. */
+#include "operators/solvers/run.h"
+
+#include <math.h>
+
+typedef struct {
+    rd_array *residual, *work;              /* shaped as the data */
+    rd_array *update, *descent, *direction; /* shaped as the image */
+    rd_buffer *norms, *last_norms, *slope, *curvature;
+} cgls;
+
+static rd_status begin(rd_run *run, void *state, rd_error *err) {
+    cgls *self = state;
+    RD_CHECK(rd_run_array(run, run->data, &self->residual, err));
+    RD_CHECK(rd_run_array(run, run->data, &self->work, err));
+    RD_CHECK(rd_run_array(run, run->image, &self->update, err));
+    RD_CHECK(rd_run_zeros(run, run->image, &self->descent, err));
+    RD_CHECK(rd_run_zeros(run, run->image, &self->direction, err));
+    RD_CHECK(rd_run_tally(run, &self->norms, err));
+    RD_CHECK(rd_run_tally(run, &self->last_norms, err));
+    RD_CHECK(rd_run_tally(run, &self->slope, err));
+    RD_CHECK(rd_run_tally(run, &self->curvature, err));
+    if (run->options.lambda > 0)
+        RD_CHECK(rd_run_tally(run, &run->penalty, err));
+    RD_CHECK(rd_run_project_start(run, self->work, err));
+    return rd_run_on_data(
+        run,
+        (rd_pass){.kernel = "cgls_begin",
+                  RD_ARGS(rd_array_arg(run->data), rd_array_arg(run->weights),
+                          rd_array_arg(self->residual), rd_array_arg(self->work))},
+        err);
+}
+
+static rd_status choose_direction(rd_run *run, cgls *self, rd_error *err) {
+    rd_buffer *older = self->last_norms;
+    self->last_norms = self->norms;
+    self->norms = older;
+    const rd_array *weighted = run->weights ? self->work : self->residual;
+    RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, weighted, 0, self->update, err));
+    RD_CHECK(rd_run_on_image(run,
+                             (rd_pass){.kernel = "cgls_descent",
+                                       .tally = self->norms,
+                                       RD_ARGS(rd_array_arg(self->update), rd_array_arg(run->image),
+                                               RD_RUN_REAL(run, run->options.lambda),
+                                               RD_RUN_BOUNDS(run), rd_array_arg(self->descent))},
+                             err));
+    return rd_run_on_image(run,
+                           (rd_pass){.kernel = "cgls_direction",
+                                     .tally = self->slope,
+                                     RD_ARGS(RD_BUF(self->norms), RD_BUF(self->last_norms),
+                                             rd_array_arg(self->descent), rd_array_arg(run->image),
+                                             RD_RUN_BOUNDS(run), rd_array_arg(self->direction))},
+                           err);
+}
+
+static rd_status measure(rd_run *run, cgls *self, const rd_array *direction, rd_error *err) {
+    RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, direction, 0, self->work, err));
+    return rd_run_on_data(run,
+                          (rd_pass){.kernel = "weighted_squares",
+                                    .tally = self->curvature,
+                                    RD_ARGS(rd_array_arg(self->work), rd_array_arg(run->weights))},
+                          err);
+}
+
+#define LINE_SEARCH(longest)                                                                       \
+    RD_BUF(self->slope), RD_BUF(self->curvature), RD_RUN_REAL(run, run->options.lambda),           \
+        RD_RUN_REAL(run, longest)
+
+/* Leaves in `update` the part of the full step that stays within the bounds. */
+static rd_status bend(rd_run *run, cgls *self, rd_error *err) {
+    RD_CHECK(rd_run_on_image(run,
+                             (rd_pass){.kernel = "cgls_bend",
+                                       RD_ARGS(LINE_SEARCH(INFINITY), rd_array_arg(self->direction),
+                                               rd_array_arg(run->image), RD_RUN_BOUNDS(run),
+                                               rd_array_arg(self->update))},
+                             err));
+    RD_CHECK(
+        rd_run_on_image(run,
+                        (rd_pass){.kernel = "cgls_slope",
+                                  .tally = self->slope,
+                                  RD_ARGS(rd_array_arg(self->descent), rd_array_arg(self->update))},
+                        err));
+    return measure(run, self, self->update, err);
+}
+
+static rd_status step(rd_run *run, void *state, rd_error *err) {
+    cgls *self = state;
+    const bool bounded = isfinite(run->low) || isfinite(run->high);
+    const double longest = bounded ? 1 : INFINITY;
+    RD_CHECK(choose_direction(run, self, err));
+    RD_CHECK(measure(run, self, self->direction, err));
+    if (bounded)
+        RD_CHECK(bend(run, self, err));
+    RD_CHECK(
+        rd_run_on_image(run,
+                        (rd_pass){.kernel = "cgls_move_image",
+                                  .tally = run->penalty,
+                                  RD_ARGS(LINE_SEARCH(longest),
+                                          rd_array_arg(bounded ? self->update : self->direction),
+                                          RD_RUN_BOUNDS(run), rd_array_arg(run->image))},
+                        err));
+    return rd_run_on_data(
+        run,
+        (rd_pass){.kernel = "cgls_move_residual",
+                  .tally = run->fit,
+                  RD_ARGS(LINE_SEARCH(longest), rd_array_arg(run->weights),
+                          rd_array_arg(self->work), rd_array_arg(self->residual))},
+        err);
+}
+
+static const rd_param params[] = {
+    {RD_ITERATIONS(20)},
+    {RD_DOUBLE(rd_solver_options, lambda), .fallback = "0", RD_RANGE(0, 1e30),
+     .help = "The weight of the Tikhonov term, half the sum of the squared values"},
+    {0}};
+
+const rd_solver rd_cgls = {RD_SOLVER_PARAMS("CGLS", params),
+                           .kernels = "kernels/solvers/cgls.cl",
+                           .data_copies = 2,
+                           .image_copies = 3,
+                           .state_size = sizeof(cgls),
+                           .begin = begin,
+                           .step = step};

@@ -1,0 +1,80 @@
+/* SART (Andersen and Kak, 1984), and SIRT, which is SART with one subset. */
+#include "operators/solvers/subsets.h"
+
+typedef struct {
+    rd_subsets subsets;
+    rd_array **ray_scales; /* for each subset: 1 / the row sums */
+} sart;
+
+static rd_status compare(rd_run *run, void *state, size_t index, bool accumulate, rd_error *err) {
+    const sart *self = state;
+    const rd_subset *subset = &self->subsets.items[index];
+    return rd_run_on_data(
+        run,
+        (rd_pass){.kernel = "sart_compare",
+                  .over = subset->data,
+                  .tally = run->fit,
+                  .accumulate = accumulate,
+                  RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
+                          rd_array_arg(self->ray_scales[index]), rd_array_arg(subset->work))},
+        err);
+}
+
+static rd_status find_ray_scales(rd_run *run, sart *self, rd_error *err) {
+    rd_array *ones = self->subsets.update;
+    rd_buffer *longest = NULL;
+    RD_CHECK(rd_run_tally(run, &longest, err));
+    RD_CHECK(rd_array_fill(ones, 1, err));
+    for (size_t i = 0; i < self->subsets.count; i++) {
+        const rd_subset *subset = &self->subsets.items[i];
+        RD_CHECK(rd_run_array(run, subset->data, &self->ray_scales[i], err));
+        rd_array *sums = self->ray_scales[i];
+        RD_CHECK(rd_op_apply(subset->op, RD_FORWARD, 1, ones, 0, sums, err));
+        RD_CHECK(rd_run_on_data(run,
+                                (rd_pass){.kernel = "largest_ratio",
+                                          .over = sums,
+                                          .tally = longest,
+                                          RD_ARGS(rd_array_arg(sums), rd_array_arg(NULL))},
+                                err));
+        RD_CHECK(rd_run_on_data(run,
+                                (rd_pass){.kernel = "invert_row_sums",
+                                          .over = sums,
+                                          RD_ARGS(RD_BUF(longest), rd_array_arg(sums))},
+                                err));
+    }
+    return RD_OK;
+}
+
+static rd_status begin(rd_run *run, void *state, rd_error *err) {
+    sart *self = state;
+    RD_CHECK(rd_subsets_new(run, (size_t)RD_MAX(run->options.subsets, 1), &self->subsets, err));
+    RD_CHECK(RD_ALLOC(self->ray_scales, self->subsets.count, err));
+    RD_CHECK(rd_run_own_memory(run, self->ray_scales, err));
+    RD_CHECK(find_ray_scales(run, self, err));
+    if (self->subsets.count > 1)
+        return RD_OK;
+    RD_CHECK(rd_run_project_start(run, self->subsets.items->work, err));
+    return compare(run, self, 0, false, err);
+}
+
+static rd_status step(rd_run *run, void *state, rd_error *err) {
+    return rd_subsets_pass(run, &((sart *)state)->subsets, compare, state, "sart_update", err);
+}
+
+static const rd_param sirt_params[] = {{RD_ITERATIONS(100)}, {RD_RELAXATION}, {0}};
+static const rd_param sart_params[] = {{RD_ITERATIONS(10)}, {RD_SUBSETS(16)}, {RD_RELAXATION}, {0}};
+
+const rd_solver rd_sirt = {RD_SOLVER_PARAMS("SIRT", sirt_params),
+                           .kernels = "kernels/solvers/sart.cl",
+                           .data_copies = 2,
+                           .image_copies = 2,
+                           .state_size = sizeof(sart),
+                           .begin = begin,
+                           .step = step};
+const rd_solver rd_sart = {RD_SOLVER_PARAMS("SART", sart_params),
+                           .kernels = "kernels/solvers/sart.cl",
+                           .data_copies = 3.5,
+                           .image_copies = 2,
+                           .state_size = sizeof(sart),
+                           .begin = begin,
+                           .step = step};

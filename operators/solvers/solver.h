@@ -1,0 +1,66 @@
+/* Iterative solvers of A x = b. They see an operator and arrays, and know no geometry.
+ * All but CGLS take their step sizes from A's row and column sums, so A has no negative entries. */
+#pragma once
+
+#include "operators/array/sweep.h"
+#include "operators/base/monitor.h"
+#include "operators/base/param.h"
+#include "operators/base/report.h"
+#include "operators/linop/op.h"
+
+typedef struct {
+    rd_op *op;
+    const rd_array *data;
+    const rd_array *weights; /* of each datum, 0 to leave it out; or NULL */
+    rd_array *image;         /* takes the result */
+    bool has_start;          /* the image holds the starting values */
+    /* Index k of the image's first axis and of the data's second make a problem of their own, with
+     * its own step sizes and stopping test. */
+    bool separable;
+    const rd_settings *settings;
+    const rd_monitor *monitor;
+    rd_report *report;
+} rd_problem;
+
+typedef struct rd_run rd_run;
+
+/* Every solver's own parameters; its table has rows for those that it takes. */
+typedef struct {
+    int iterations, subsets, tv_dimensions;
+    double relaxation, lambda, slice_spacing;
+} rd_solver_options;
+
+typedef struct {
+    rd_param_group params;
+    const char *kernels; /* the source of its element-wise steps */
+    /* Scratch arrays at the peak, in multiples of the data and of the image. */
+    double data_copies, image_copies;
+    /* Optional: whether these options tie the slices of a separable problem together. */
+    bool (*couples_slices)(const rd_solver_options *options);
+    size_t state_size;
+    rd_status (*begin)(rd_run *run, void *state, rd_error *err);
+    /* One iteration, which also fills the run's tallies. */
+    rd_status (*step)(rd_run *run, void *state, rd_error *err);
+    rd_status (*end)(rd_run *run, rd_error *err); /* optional: adds to the report */
+} rd_solver;
+
+extern const rd_solver rd_landweber, rd_sirt, rd_sart, rd_cgls, rd_mlem, rd_fista, rd_tv;
+
+/* The parameters that all solvers share. */
+typedef struct {
+    double tolerance, min, max;
+    const char *start;
+} rd_iteration_options;
+
+extern const rd_param_group rd_iteration_params;
+
+/* Reads both groups, and refuses values that contradict each other. Absent bounds are infinite. */
+rd_status rd_solver_read(const rd_solver *solver, const rd_settings *settings,
+                         rd_iteration_options *shared, rd_solver_options *own, rd_error *err);
+
+static inline bool rd_solver_couples_slices(const rd_solver *solver, const rd_solver_options *own) {
+    return solver->couples_slices && solver->couples_slices(own);
+}
+
+/* Reports the series "residual" and "objective", and "iterations". */
+rd_status rd_solve(const rd_solver *solver, const rd_problem *problem, rd_error *err);

@@ -1,0 +1,151 @@
+/* Least squares with isotropic total variation, by the primal-dual method of Chambolle and Pock
+ * (2011). The projection of the extrapolated image follows from the last two residuals. */
+#include "operators/linop/difference.h"
+#include "operators/solvers/run.h"
+
+#include <math.h>
+
+/* The step of the data's dual variable, which has no unit, and the share of the image's step that
+ * is left to the gradient's. Any positive values converge; these do so quickly. */
+#define data_step atof(getenv("K") ? getenv("K") : "0.02")
+#define gradient_share atof(getenv("M") ? getenv("M") : "0.3")
+/* The default lambda, as a multiple of the backprojected noise. */
+#define noise_factor atof(getenv("C") ? getenv("C") : "1")
+
+enum { AXES = 3 };
+
+typedef struct {
+    rd_array *work, *last_residual, *data_dual;
+    rd_array *update, *field[AXES]; /* the gradient's dual variable; along z, y and x */
+    rd_buffer *curvature, *roughness, *response;
+    rd_difference_axis axes[AXES];
+    double z_scale;
+} tv;
+
+static bool couples_slices(const rd_solver_options *options) {
+    return options->tv_dimensions == 3;
+}
+
+/* Measures the data's roughness, and how strongly A' responds to noise of unit size. */
+static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
+    const rd_space *space = &run->data->space;
+    const rd_difference_axis bins = rd_difference_along(space, space->rank - 1);
+    RD_CHECK(rd_run_tally(run, &self->roughness, err));
+    RD_CHECK(rd_run_tally(run, &self->response, err));
+    RD_CHECK(rd_run_on_data(
+        run,
+        (rd_pass){.kernel = "tv_roughness",
+                  .tally = self->roughness,
+                  .sweep =
+                      run->separable ? (rd_sweep){0} : rd_difference_sweep(space, RD_ONE_GROUP),
+                  RD_ARGS(RD_BITS(bins), RD_RUN_REAL(run, noise_factor), rd_array_arg(run->data),
+                          rd_array_arg(run->weights), rd_array_arg(self->work))},
+        err));
+    RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->work, 0, self->update, err));
+    RD_CHECK(rd_run_on_image(run,
+                             (rd_pass){.kernel = "tv_response",
+                                       .tally = self->response,
+                                       RD_ARGS(rd_array_arg(self->update))},
+                             err));
+    return RD_OK;
+}
+
+static rd_status compare(rd_run *run, const tv *self, double momentum, rd_error *err) {
+    return rd_run_on_data(
+        run,
+        (rd_pass){.kernel = "tv_compare",
+                  .tally = run->fit,
+                  RD_ARGS(rd_array_arg(self->work), rd_array_arg(run->data),
+                          rd_array_arg(run->weights), RD_RUN_REAL(run, data_step),
+                          RD_RUN_REAL(run, momentum), rd_array_arg(self->last_residual),
+                          rd_array_arg(self->data_dual))},
+        err);
+}
+
+static rd_status begin(rd_run *run, void *state, rd_error *err) {
+    tv *self = state;
+    const rd_space *space = &run->image->space;
+    for (int i = 0; i < AXES; i++)
+        self->axes[i] = rd_difference_along(space, space->rank - AXES + i);
+    const bool across_slices =
+        !run->separable && run->options.tv_dimensions != 2 && self->axes[0].extent > 1;
+    self->z_scale = across_slices ? 1 / run->options.slice_spacing : 0;
+    RD_CHECK(rd_run_array(run, run->data, &self->work, err));
+    RD_CHECK(rd_run_array(run, run->image, &self->update, err));
+    RD_CHECK(rd_run_curvature(run, self->work, self->update, &self->curvature, err));
+    if (isnan(run->options.lambda))
+        RD_CHECK(measure_noise(run, self, err));
+    for (int i = across_slices ? 0 : 1; i < AXES; i++)
+        RD_CHECK(rd_run_zeros(run, run->image, &self->field[i], err));
+    RD_CHECK(rd_run_zeros(run, run->data, &self->last_residual, err));
+    RD_CHECK(rd_run_zeros(run, run->data, &self->data_dual, err));
+    RD_CHECK(rd_run_tally(run, &run->penalty, err));
+    RD_CHECK(rd_run_project_start(run, self->work, err));
+    return compare(run, self, 0, err);
+}
+
+#define FIELD                                                                                      \
+    RD_BITS(self->axes[0]), RD_BITS(self->axes[1]), RD_BITS(self->axes[2]),                        \
+        RD_RUN_REAL(run, self->z_scale), rd_array_arg(self->field[0]),                             \
+        rd_array_arg(self->field[1]), rd_array_arg(self->field[2])
+
+static rd_status step(rd_run *run, void *state, rd_error *err) {
+    const tv *self = state;
+    const rd_sweep rows =
+        rd_difference_sweep(&run->image->space, run->separable ? 0 : RD_ONE_GROUP);
+    /* With L = |A'WA|, these are the image's step times L and the field's step over L. */
+    const double image_step = 1 / (data_step * (1 + gradient_share));
+    const double field_step = data_step * gradient_share / (8 + 4 * self->z_scale * self->z_scale);
+    RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->data_dual, 0, self->update, err));
+    RD_CHECK(
+        rd_run_on_image(run,
+                        (rd_pass){.kernel = "tv_update_image",
+                                  .sweep = rows,
+                                  RD_ARGS(FIELD, RD_BUF(self->curvature),
+                                          RD_RUN_REAL(run, image_step), RD_RUN_BOUNDS(run),
+                                          rd_array_arg(self->update), rd_array_arg(run->image))},
+                        err));
+    RD_CHECK(rd_run_on_image(
+        run,
+        (rd_pass){.kernel = "tv_update_field",
+                  .sweep = rows,
+                  .tally = run->penalty,
+                  RD_ARGS(FIELD, RD_BUF(self->curvature), RD_RUN_REAL(run, field_step),
+                          RD_RUN_REAL(run, run->options.lambda), RD_BUF(self->roughness),
+                          RD_BUF(self->response), rd_array_arg(self->update),
+                          rd_array_arg(run->image))},
+        err));
+    RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, run->image, 0, self->work, err));
+    return compare(run, self, 1, err);
+}
+
+static rd_status end(rd_run *run, rd_error *err) {
+    RD_CHECK(rd_run_read(run, run->penalty, err));
+    for (size_t g = 0; g < run->groups; g++)
+        rd_report_max(run->report, "lambda", run->totals[g].max);
+    return RD_OK;
+}
+
+static const rd_param params[] = {
+    {RD_ITERATIONS(200)},
+    {RD_DOUBLE(rd_solver_options, lambda), .automatic = "from the noise in the data",
+     RD_RANGE(0, 1e30), .common = true,
+     .help = "The weight of the total variation: more gives a flatter image. The answer states the "
+             "value that was used"},
+    {RD_INT(rd_solver_options, tv_dimensions), RD_RANGE(2, 3),
+     .automatic = "2 where slices are independent, as in parallel and fan beam; otherwise 3",
+     .help = "2 smooths within slices; 3 smooths across them too, and needs the whole volume on "
+             "the device"},
+    {RD_DOUBLE(rd_solver_options, slice_spacing), .fallback = "1", RD_RANGE(1e-3, 1e6),
+     .unit = "pixels", .help = "The distance between slices, for 3-D total variation"},
+    {0}};
+
+const rd_solver rd_tv = {RD_SOLVER_PARAMS("Total variation", params),
+                         .kernels = "kernels/solvers/tv.cl",
+                         .data_copies = 3,
+                         .image_copies = 4,
+                         .couples_slices = couples_slices,
+                         .state_size = sizeof(tv),
+                         .begin = begin,
+                         .step = step,
+                         .end = end};
