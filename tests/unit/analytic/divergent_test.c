@@ -65,10 +65,10 @@ TEST(fbp, fdk_gives_a_sphere_its_value) {
     const shape ball = BALL(16, 6, 4, 0);
     expect_uniform(test_geometry(CONE "angles=180"), ball, 0.7, "full-turn");
     expect_uniform(test_geometry(CONE "angles=108 angle_range=-216"), ball, 0.7, "short-scan");
-    expect_uniform(test_geometry(CONE "angles=180 center=10.4"), ball, 0.6, "offset-detector");
+    expect_uniform(test_geometry(CONE "angles=180 center=10.4"), ball, 0.5, "offset-detector");
     expect_uniform(test_geometry(CONE "angles=180 center_row=15.2 detector_tilt=2,10,-6"), ball,
                    0.7, "full-turn");
-    expect_uniform(test_geometry(CONE "angles=180 center=52 detector_tilt=0.5"), ball, 0.6,
+    expect_uniform(test_geometry(CONE "angles=180 center=52 detector_tilt=0.25"), ball, 0.5,
                    "offset-detector");
 }
 

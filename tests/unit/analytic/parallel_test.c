@@ -8,6 +8,9 @@
 /* A test that runs once for each method. */
 #define TEST_EACH(name)                                                                            \
     static void name(const rd_analytic *method);                                                   \
+    TEST(fourier, name) {                                                                          \
+        name(&rd_fourier);                                                                         \
+    }                                                                                              \
     TEST(fbp, name) {                                                                              \
         name(&rd_fbp);                                                                             \
     }                                                                                              \

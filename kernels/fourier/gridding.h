@@ -1,0 +1,157 @@
+/* Spokes onto the half grid, with no atomics: every cell has one writer, which adds in a fixed
+ * order. A spoke holds samples 0 and up; sample -k is the conjugate of sample k. Cell (x, y) is
+ * stored at [x][y mod down]. operators/analytic/gridding.c makes the tables. */
+#ifndef RD_GRIDDING_H
+#define RD_GRIDDING_H
+
+#include "kernels/include/prelude.h"
+
+#define TAPS 6
+#define REACH (TAPS / 2.0f)
+
+/* The samples of a spoke inside a box, first to last. */
+static inline int2 clip_spoke(float4 spoke, float2 low, float2 high, int samples) {
+    const float2 a = low * spoke.zw, b = high * spoke.zw;
+    const float first = fmax(a.x, fmin(a.y, b.y)), last = fmin(b.x, fmax(a.y, b.y));
+    return (int2)((int)ceil(clamp(first, 1.0f - samples, (float)samples)),
+                  (int)floor(clamp(last, (float)-samples, samples - 1.0f)));
+}
+
+#if RD_GPU
+
+#define SHARPNESS 11.0f
+#define BUCKETS_PER_VIEW 2
+#define GROUP_DOWN 8
+#define GROUP_ACROSS 16
+#define HUB 64
+
+/* How many spokes have a lower direction than this bucket's, counting on round the half turn. */
+static inline int spokes_before(__global const uint *starts, int bucket, int views) {
+    const int buckets = BUCKETS_PER_VIEW * views;
+    const int laps = bucket < 0 ? -1 : bucket >= buckets;
+    return starts[bucket - laps * buckets] + laps * views;
+}
+
+/* The sum over every `stride`th spoke that passes the cell. */
+static inline real2 gather(__global const real2 *values, __global const float4 *spokes,
+                           __global const uint *starts, int views, int samples, float2 cell,
+                           int offset, int stride) {
+    const float sine = REACH * M_SQRT2_F * native_rsqrt(fmax(dot(cell, cell), 1.0f));
+    int first = 0, count = views;
+    if (sine < 0.9f) {
+        const float scale = BUCKETS_PER_VIEW * views / M_PI_F;
+        const float middle = (atan2(cell.y, cell.x) + M_PI_2_F) * scale,
+                    half_width = asin(sine) * scale;
+        first = spokes_before(starts, (int)floor(middle - half_width), views);
+        count = min(spokes_before(starts, (int)ceil(middle + half_width), views) - first, views);
+    }
+    real2 sum = 0;
+    for (int i = first + offset; i < first + count; i += stride) {
+        const int index = i < 0 ? i + views : i >= views ? i - views : i;
+        const float4 spoke = spokes[index];
+        const int2 range = clip_spoke(spoke, cell - REACH, cell + REACH, samples);
+        __global const real2 *line = values + (long)index * samples;
+        const float2 step = spoke.xy * (1 / REACH);
+        float2 at = mad((float2)range.x, spoke.xy, -cell) * (1 / REACH);
+        for (int k = range.x; k <= range.y; k++, at += step) {
+            const float height =
+                native_sqrt(fabs(1 - at.x * at.x)) + native_sqrt(fabs(1 - at.y * at.y));
+            const real weight = native_exp2(SHARPNESS * M_LOG2E_F * (height - 2));
+            const real2 value = line[abs(k)];
+            sum += (real2)(value.x, k < 0 ? -value.y : value.y) * weight;
+        }
+    }
+    return sum;
+}
+
+static inline long cell_index(int x, int y, int across, int down) {
+    return ((long)get_global_id(2) * across + x) * down + (y < 0 ? y + down : y);
+}
+
+/* Near the origin every spoke passes, so several work-items share a cell. */
+__kernel void gather_hub(__global const real2 *values, __global real2 *grid,
+                         __global const float4 *spokes, __global const uint *starts, int views,
+                         int samples, int across, int down) {
+    __local real2 parts[GROUP_ACROSS][GROUP_DOWN];
+    const int x = get_group_id(1), y = (int)get_global_id(0) - HUB, part = get_local_id(1);
+    parts[part][get_local_id(0)] =
+        gather(values + get_global_id(2) * views * samples, spokes, starts, views, samples,
+               (float2)(x, y), part, GROUP_ACROSS);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (part != 0)
+        return;
+    real2 sum = 0;
+    for (int i = 0; i < GROUP_ACROSS; i++)
+        sum += parts[i][get_local_id(0)];
+    grid[cell_index(x, y, across, down)] = sum;
+}
+
+__kernel void gather_cells(__global const real2 *values, __global real2 *grid,
+                           __global const float4 *spokes, __global const uint *starts, int views,
+                           int samples, int across, int down) {
+    const int x = get_global_id(1), y = (int)get_global_id(0) - down / 2;
+    if (x >= HUB || y < -HUB || y >= HUB)
+        grid[cell_index(x, y, across, down)] =
+            gather(values + get_global_id(2) * views * samples, spokes, starts, views, samples,
+                   (float2)(x, y), 0, 1);
+}
+
+#else
+
+#define PHASE_BITS 11
+#define TILE 96
+#define BORDER 8 /* past the kernel's width, so that rounding cannot write outside */
+#define PITCH (TILE + 2 * BORDER + 8)
+
+typedef real16 __attribute__((aligned(sizeof(real)))) eight_cells;
+
+/* `at` and `step` are in cells of the tile, with 32 bits of fraction. */
+static inline void spread_run(real2 *tile, __global const real2 *values, int count, long2 at,
+                              long2 step, real sign, __global const real8 *taps) {
+    const real16 signs = (real16)((real8)(1, sign, 1, sign, 1, sign, 1, sign),
+                                  (real8)(1, sign, 1, sign, 1, sign, 1, sign));
+    long x = at.x, y = at.y;
+    for (int k = 0; k < count; k++, x += step.x, y += step.y) {
+        __global const real *across = (__global const real *)&taps[(uint)x >> (32 - PHASE_BITS)];
+        const real16 row = taps[(uint)y >> (32 - PHASE_BITS)].s0011223344556677 * signs *
+                           values[k].s0101010101010101;
+        real2 *corner = tile + (x >> 32) * PITCH + (y >> 32);
+#pragma unroll
+        for (int tap = 0; tap < TAPS; tap++)
+            *(eight_cells *)(corner + tap * PITCH) += row * across[tap];
+    }
+}
+
+/* A work-item owns a tile, and adds in all the samples that reach it. */
+__kernel void spread_tiles(__global const real2 *values, __global real2 *grid,
+                           __global const float4 *spokes, __global const real8 *taps, int views,
+                           int samples, int across, int down) {
+    real2 tile[(TILE + 2 * BORDER) * PITCH] __attribute__((aligned(64)));
+    for (int i = 0; i < (TILE + 2 * BORDER) * PITCH; i++)
+        tile[i] = 0;
+    const int2 corner = (int2)(get_global_id(1) * TILE, (int)get_global_id(0) * TILE - down / 2);
+    const float2 low = convert_float2(corner) - REACH, high = low + (TILE - 1 + TAPS);
+    /* A sample's first tap, rounded to the table's phases. */
+    const long2 origin =
+        (convert_long2(BORDER + 1 - TAPS / 2 - corner) << 32) + (1L << (31 - PHASE_BITS));
+    values += get_global_id(2) * views * samples;
+    for (int i = 0; i < views; i++, values += samples) {
+        const int2 range = clip_spoke(spokes[i], low, high, samples);
+        if (range.x > range.y)
+            continue;
+        const long2 step = convert_long2(spokes[i].xy * 0x1p32f);
+        const int ahead = max(range.x, 0), behind = max(-range.y, 1);
+        spread_run(tile, values + ahead, range.y - ahead + 1, origin + ahead * step, step, 1, taps);
+        spread_run(tile, values + behind, -range.x - behind + 1, origin - behind * step, -step, -1,
+                   taps);
+    }
+    for (int x = 0; x < min(TILE, across - corner.x); x++) {
+        __global real2 *column = grid + (get_global_id(2) * across + corner.x + x) * down;
+        for (int y = 0; y < min(TILE, down / 2 - corner.y); y += 8)
+            *(__global eight_cells *)(column + corner.y + y + (corner.y + y < 0 ? down : 0)) =
+                *(eight_cells *)(tile + (BORDER + x) * PITCH + BORDER + y);
+    }
+}
+
+#endif
+#endif
