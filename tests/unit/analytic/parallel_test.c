@@ -16,6 +16,11 @@
     }                                                                                              \
     static void name(const rd_analytic *method)
 
+/* Gridding ends the spectrum at the Nyquist frequency, so it rings a little near a sharp edge. */
+static double ringing(const rd_analytic *method) {
+    return method == &rd_fourier ? 0.01 : 0;
+}
+
 static void expect_spot_at(const rd_analytic *method, const rd_geometry *scanned,
                            const rd_geometry *assumed, double row, double column) {
     const rd_array *data =
@@ -104,7 +109,7 @@ TEST_EACH(values_are_physical) {
 TEST_EACH(the_mean_is_unbiased_out_to_the_corners) {
     const picture image = reconstruct(method, test_geometry(PARALLEL "angles=180"), DISC(28), "");
     EXPECT_NEAR(spread_within(image, DISC(1), 0, 10).mean, 1, 0.005);
-    EXPECT_NEAR(spread_within(image, DISC(1), 30, 31).mean, 0, 0.005);
+    EXPECT_NEAR(spread_within(image, DISC(1), 30, 31).mean, 0, 0.005 + ringing(method));
     EXPECT_NEAR(spread_within(image, DISC(1), 33, 64).low, 0, 0.01);
     EXPECT_NEAR(spread_within(image, DISC(1), 33, 64).high, 0, 0.01);
     EXPECT(!*image.warning);
@@ -137,8 +142,8 @@ TEST_EACH(an_offset_detector_sees_the_whole_wide_field) {
         const picture image = reconstruct(method, g, BALL(30, 8, -5, 0), "");
         const spread inside = spread_within(image, BALL(30, 8, -5, 0), 0, 0.85);
         EXPECT(strcmp(image.weighting, "offset-detector") == 0 && !*image.warning);
-        EXPECT_NEAR(inside.low, 1, 0.02);
-        EXPECT_NEAR(inside.high, 1, 0.02);
+        EXPECT_NEAR(inside.low, 1, 0.02 + ringing(method));
+        EXPECT_NEAR(inside.high, 1, 0.02 + ringing(method));
         EXPECT_NEAR(test_relative_error(reconstruct(method, g, object, "").values,
                                         exact_bell(g, object), image.count),
                     0, 0.02);
