@@ -48,7 +48,7 @@ rd_status rd_buffer_new_table(rd_queue *queue, const void *host, size_t bytes, c
     RD_TRY(rd_buffer_new(queue, bytes, label, &buffer, err));
     RD_TRY(rd_queue_hold(queue, host, bytes, &copy, err));
     RD_TRY(upload(queue, buffer, 0, bytes, copy, CL_FALSE, err));
-    rd_ledger_count(buffer, RD_PHASE_UPLOAD, bytes, true);
+    rd_ledger_count(buffer, RD_PHASE_UPLOAD, bytes, RD_TRAFFIC_SMALL);
     *out = rd_buffer_retain(buffer);
 done:
     rd_buffer_release(buffer);
@@ -57,20 +57,26 @@ done:
 
 rd_status rd_buffer_write(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                           const void *host, rd_error *err) {
-    rd_ledger_count(buffer, RD_PHASE_UPLOAD, bytes, false);
+    rd_ledger_count(buffer, RD_PHASE_UPLOAD, bytes, RD_TRAFFIC_ARRAYS);
     return upload(queue, buffer, offset, bytes, host, CL_TRUE, err);
 }
 
 rd_status rd_buffer_read(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                          void *host, rd_error *err) {
-    rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, false);
+    rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, RD_TRAFFIC_ARRAYS);
     return download(queue, buffer, offset, bytes, host, err);
 }
 
 rd_status rd_buffer_read_scalars(rd_queue *queue, rd_buffer *buffer, size_t bytes, void *host,
                                  rd_error *err) {
-    rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, true);
+    rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, RD_TRAFFIC_SMALL);
     return download(queue, buffer, 0, bytes, host, err);
+}
+
+rd_status rd_buffer_read_checkpoint(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                                    void *host, rd_error *err) {
+    rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, RD_TRAFFIC_CHECKPOINTS);
+    return download(queue, buffer, offset, bytes, host, err);
 }
 
 void rd_staging_free(rd_queue *queue) {
@@ -150,7 +156,7 @@ static rd_status visit_buffer(const visitation *v, rd_error *err) {
     RD_CHECK(begin_use(v->queue, v->buffer, 0, v->bytes, err));
     if (v->bytes == 0)
         return RD_OK;
-    rd_ledger_count(v->buffer, v->direction, v->bytes, false);
+    rd_ledger_count(v->buffer, v->direction, v->bytes, RD_TRAFFIC_ARRAYS);
     if (v->queue->device->info.shares_host_memory)
         return visit_in_place(v, err);
     if (staging_ready(v->queue, v->bytes))

@@ -29,6 +29,9 @@ rd_status rd_buffer_read(rd_queue *queue, rd_buffer *buffer, size_t offset, size
 /* For the results of reductions, which are counted apart from array data. */
 rd_status rd_buffer_read_scalars(rd_queue *queue, rd_buffer *buffer, size_t bytes, void *host,
                                  rd_error *err);
+/* For saving an array behind a request's back, which is counted apart too. */
+rd_status rd_buffer_read_checkpoint(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                                    void *host, rd_error *err);
 
 /* The fastest way in and out: `visit` fills or consumes the first `bytes` of the buffer through
  * host memory, which is the buffer itself where the device shares it, and pinned memory

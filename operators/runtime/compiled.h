@@ -12,6 +12,7 @@ struct rd_kernel {
     cl_kernel handle;
     cl_uint arg_count;
     size_t max_group_size, required_group[3], local_bytes;
+    rd_parameter *parameters; /* read on first use, under the lock */
     char name[];
 };
 
@@ -52,7 +53,6 @@ void rd_hash_device(rd_hash *hash, const rd_device *device);
 /* compile.c: each of the first two sets program->handle. */
 rd_status rd_program_compile(rd_program *program, rd_error *err);
 bool rd_program_load_binary(rd_program *program, const void *binary, size_t size);
-bool rd_program_binary(const rd_program *program, rd_text *binary);
 rd_status rd_program_keep(const rd_program *program, const char *folder, rd_error *err);
 
 /* disk_cache.c: loads the program, or compiles and stores it. */
@@ -69,5 +69,13 @@ rd_status rd_program_kernel(rd_program *program, const char *name, rd_kernel **o
 
 /* plan.c: the caller releases plan->program, also after a failure. */
 rd_status rd_plan_call(rd_queue *queue, const rd_call *call, rd_plan *plan, rd_error *err);
+
+/* launch.c */
+rd_status rd_plan_enqueue(rd_queue *queue, const rd_call *call, const rd_plan *plan, rd_error *err);
+
+/* capture.c: rd_plan_enqueue with a record; and the note on a call that got no plan. */
+rd_status rd_capture_enqueue(rd_queue *queue, const rd_call *call, const rd_plan *plan,
+                             rd_error *err);
+void rd_capture_unplanned(rd_queue *queue, const rd_call *call, const rd_error *cause);
 
 extern const rd_embedded rd_kernel_files[];

@@ -40,6 +40,17 @@ static void read_limits(cl_device_id id, rd_device_info *info) {
     memcpy(info->max_group_dims, dims, sizeof info->max_group_dims);
 }
 
+/* With RADOND_AS_GPU=1 a CPU takes the GPU's kernels, limits and transfer path, to test them. */
+static void imitate_gpu(rd_device_info *info) {
+    const char *wanted = getenv("RADOND_AS_GPU");
+    if (info->is_gpu || !wanted || strcmp(wanted, "1") != 0)
+        return;
+    info->is_gpu = true;
+    info->shares_host_memory = false;
+    info->local_memory_bytes = RD_MIN(info->local_memory_bytes, (size_t)48 << 10);
+    info->max_group_size = RD_MIN(info->max_group_size, 1024);
+}
+
 rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_id id,
                          rd_error *err) {
     rd_device_info *info = &device->info;
@@ -57,6 +68,7 @@ rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_i
     device_text(id, CL_DEVICE_VERSION, info->version, sizeof info->version);
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info->platform - 1, info->platform, NULL);
     read_limits(id, info);
+    imitate_gpu(info);
 
     clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
     RD_CHECK(RD_ALLOC(extensions, size + 1, err));

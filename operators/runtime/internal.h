@@ -163,7 +163,7 @@ void rd_span_on_host(rd_queue *queue, rd_phase phase, const char *name, double s
 void rd_spans_collect(rd_queue *queue, size_t count);
 
 /* transfers.c */
-void rd_ledger_count(rd_buffer *buffer, rd_phase direction, size_t bytes, bool small);
+void rd_ledger_count(rd_buffer *buffer, rd_phase direction, size_t bytes, rd_traffic_kind kind);
 
 /* buffer.c */
 void rd_staging_free(rd_queue *queue);

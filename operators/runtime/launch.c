@@ -23,7 +23,8 @@ static rd_status set_argument(rd_queue *queue, const rd_kernel *kernel, cl_uint 
     return RD_OK;
 }
 
-static rd_status enqueue(rd_queue *queue, const rd_call *call, const rd_plan *plan, rd_error *err) {
+rd_status rd_plan_enqueue(rd_queue *queue, const rd_call *call, const rd_plan *plan,
+                          rd_error *err) {
     rd_kernel *kernel = plan->kernel;
     rd_status st = RD_OK;
     cl_int code = CL_SUCCESS;
@@ -40,16 +41,14 @@ static rd_status enqueue(rd_queue *queue, const rd_call *call, const rd_plan *pl
 }
 
 rd_status rd_launch(rd_queue *queue, const rd_call *call, rd_error *err) {
-    rd_status st = RD_OK;
     rd_plan plan = {0};
     if (!call->global[0] && !call->groups[0])
         return RD_OK;
-    RD_TRY(rd_plan_call(queue, call, &plan, err));
-    if (plan.kernel->arg_count != call->arg_count)
-        RD_TRY(rd_fail(err, RD_EINVALID, NULL, "%s declares %u arguments, but gets %zu",
-                       call->kernel, plan.kernel->arg_count, call->arg_count));
-    RD_TRY(enqueue(queue, call, &plan, err));
-done:
+    rd_status st = rd_plan_call(queue, call, &plan, err);
+    if (st == RD_OK)
+        st = (queue->capture ? rd_capture_enqueue : rd_plan_enqueue)(queue, call, &plan, err);
+    else if (queue->capture)
+        rd_capture_unplanned(queue, call, err);
     rd_program_release(plan.program);
     return st;
 }

@@ -61,3 +61,15 @@ typedef struct {
 
 /* Queues the call; it does not wait. */
 rd_status rd_launch(rd_queue *queue, const rd_call *call, rd_error *err);
+
+/* A kernel's parameter, as its source declares it. The texts are empty if the driver does not
+ * tell. */
+typedef struct {
+    char name[64], type[64];
+    rd_arg_kind kind;
+} rd_parameter;
+
+rd_status rd_program_parameter(rd_program *program, const char *name, size_t index,
+                               rd_parameter *parameter, rd_error *err);
+/* For a user's call of a `program`: drivers crash on a value where a buffer belongs. */
+rd_status rd_call_check_arguments(const rd_call *call, rd_error *err);

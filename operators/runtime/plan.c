@@ -205,6 +205,9 @@ rd_status rd_plan_call(rd_queue *queue, const rd_call *call, rd_plan *plan, rd_e
     grid g;
     RD_CHECK(read_grid(call, &g, err));
     RD_CHECK(settle_kernel(queue, &g, plan, err));
+    if (plan->kernel->arg_count != call->arg_count)
+        return rd_fail(err, RD_EINVALID, NULL, "%s declares %u arguments, but gets %zu",
+                       call->kernel, plan->kernel->arg_count, call->arg_count);
     size_t groups[3] = {groups_along(&g, 0), groups_along(&g, 1), groups_along(&g, 2)};
     if (is_virtual(&g)) {
         /* Groups left over by the rounding fall beyond the end of the last dimension. */

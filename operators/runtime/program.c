@@ -20,6 +20,7 @@ void rd_program_release(rd_program *program) {
         program->kernels = kernel->next;
         clReleaseKernel(kernel->handle);
         pthread_mutex_destroy(&kernel->lock);
+        free(kernel->parameters);
         free(kernel);
     }
     if (program->handle)
@@ -250,6 +251,14 @@ rd_status rd_program_kernel(rd_program *program, const char *name, rd_kernel **o
     pthread_mutex_unlock(&program->kernels_lock);
     *out = kernel;
     return st;
+}
+
+const rd_recipe *rd_program_source(const rd_program *program) {
+    return &program->rendered;
+}
+
+const char *rd_program_log(const rd_program *program) {
+    return rd_text_string(&program->log);
 }
 
 static rd_program_info describe(const rd_program *program) {

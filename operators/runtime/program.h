@@ -57,6 +57,12 @@ typedef struct {
     double seconds; /* to build or load */
 } rd_program_info;
 
+/* The texts as the compiler got them; as a recipe, they make the same program. */
+const rd_recipe *rd_program_source(const rd_program *program);
+const char *rd_program_log(const rd_program *program);
+/* Appends the driver's binary, if it gives one. */
+bool rd_program_binary(const rd_program *program, rd_text *binary);
+
 typedef struct {
     uint64_t builds, memory_hits, disk_hits;
 } rd_program_counts;

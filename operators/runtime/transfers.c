@@ -30,11 +30,11 @@ static rd_traffic *traffic_of(rd_ledger *ledger, const char label[RD_LABEL_SIZE]
     return &entry->traffic;
 }
 
-void rd_ledger_count(rd_buffer *buffer, rd_phase direction, size_t bytes, bool small) {
+void rd_ledger_count(rd_buffer *buffer, rd_phase direction, size_t bytes, rd_traffic_kind kind) {
     rd_ledger *ledger = &buffer->device->runtime->ledger;
     pthread_mutex_lock(&ledger->lock);
-    add(small ? &ledger->totals.small : &ledger->totals.arrays, direction, bytes);
-    rd_traffic *labelled = small ? NULL : traffic_of(ledger, buffer->label);
+    add(&ledger->totals.of[kind], direction, bytes);
+    rd_traffic *labelled = kind == RD_TRAFFIC_ARRAYS ? traffic_of(ledger, buffer->label) : NULL;
     if (labelled)
         add(labelled, direction, bytes);
     pthread_mutex_unlock(&ledger->lock);

@@ -9,9 +9,15 @@ typedef struct {
     uint64_t h2d_calls, h2d_bytes, d2h_calls, d2h_bytes;
 } rd_traffic;
 
+typedef enum {
+    RD_TRAFFIC_ARRAYS,
+    RD_TRAFFIC_SMALL, /* tables in, scalars out */
+    RD_TRAFFIC_CHECKPOINTS,
+    RD_TRAFFIC_KIND_COUNT
+} rd_traffic_kind;
+
 typedef struct {
-    rd_traffic arrays;
-    rd_traffic small; /* tables in, scalars out */
+    rd_traffic of[RD_TRAFFIC_KIND_COUNT];
 } rd_traffic_totals;
 
 /* `visit` gets the array data of each buffer label. It may be NULL; it must not call the
