@@ -7,10 +7,9 @@
 
 /* The step of the data's dual variable, which has no unit, and the share of the image's step that
  * is left to the gradient's. Any positive values converge; these do so quickly. */
-#define data_step atof(getenv("K") ? getenv("K") : "0.02")
-#define gradient_share atof(getenv("M") ? getenv("M") : "0.3")
+static const double data_step = 0.025, gradient_share = 0.6;
 /* The default lambda, as a multiple of the backprojected noise. */
-#define noise_factor atof(getenv("C") ? getenv("C") : "1")
+static const double noise_factor = 0.8;
 
 enum { AXES = 3 };
 

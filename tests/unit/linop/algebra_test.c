@@ -93,7 +93,8 @@ TEST(linop, a_mismatch_names_both_sides) {
     EXPECT_FAILS(rd_op_apply(a, RD_ADJOINT, 1, image, 0, image, ERR), RD_EINVALID,
                  "takes 7 x 1 x 11 float32, but the array is 1 x 6 x 19");
     rd_op *identity = MAKE(rd_op_identity, test_queue(), &a->domain);
-    EXPECT_FAILS(rd_op_apply(identity, RD_FORWARD, 1, image, 0, image, ERR), RD_EINVALID, "own input");
+    EXPECT_FAILS(rd_op_apply(identity, RD_FORWARD, 1, image, 0, image, ERR), RD_EINVALID,
+                 "own input");
 }
 
 TEST(linop, the_norm_estimate_meets_closed_forms) {

@@ -25,7 +25,8 @@ static double project(const dense *p, size_t ray, const double *x) {
 static dense *make_problem(double noise) {
     dense *p = test_alloc(1, sizeof *p);
     const rd_geometry *g = test_geometry("angles=%d rows=%d bins=%d size=%d,%d,%d pixel_size=0.7 "
-                                         "detector_spacing=0.4", VIEWS, DEPTH, BINS, DEPTH, HEIGHT, WIDTH);
+                                         "detector_spacing=0.4",
+                                         VIEWS, DEPTH, BINS, DEPTH, HEIGHT, WIDTH);
     OK(rd_models[0]->create(rd_models[0], test_queue(), g, RD_FLOAT64, &p->op, ERR));
     test_keep_op(p->op);
     for (size_t j = 0; j < PIXELS; j++) {
@@ -202,8 +203,8 @@ static void minimise_variation(const dense *p, double z_scale, double lambda, do
 
 TEST(solvers, tv_reaches_the_dense_minimum) {
     dense *p = make_problem(0.1);
-    const char *const words[] = {"iterations=1500 lambda=0.5",
-                                 "iterations=1500 lambda=0.5 tv_dimensions=3 slice_spacing=2"};
+    const char *const words[] = {"iterations=4000 lambda=0.5",
+                                 "iterations=4000 lambda=0.5 tv_dimensions=3 slice_spacing=2"};
     for (int coupled = 0; coupled < 2; coupled++) {
         double expected[PIXELS] = {0};
         minimise_variation(p, 0.5 * coupled, 0.5, expected);

@@ -70,9 +70,11 @@ TEST(expression, infers_shapes) {
         {"{'product': [{'adjoint': 'projector'}, 'projector']}", square, "2 x 2 float32"},
         {"{'stack': ['projector', 'gradient']}", square, "33 float32"},
         {"{'product': [{'adjoint': {'stack': ['projector', 'gradient']}},"
-         " {'stack': ['projector', 'gradient']}]}", square, "2 x 2 float32"},
+         " {'stack': ['projector', 'gradient']}]}",
+         square, "2 x 2 float32"},
         {"{'adjoint': {'stack': ['projector', 'gradient'], 'domain': [2, 2]}}",
-         {RD_FLOAT32, 1, {33}}, "2 x 2 float32"},
+         {RD_FLOAT32, 1, {33}},
+         "2 x 2 float32"},
         {"{'adjoint': {'stack': ['identity', 'identity']}}", square, "2 float32"},
     };
     for (size_t c = 0; c < RD_COUNT(cases); c++) {
@@ -93,8 +95,10 @@ TEST(expression, says_what_is_wrong_and_where) {
         {"{'sum': ['identity', 'radon']}", "sum: item 1: there is no operator \"radon\""},
         {"{'sum': []}", "a list of 1 to"},
         {"{'scale': [1e999, 'identity']}", "[NUMBER, EXPRESSION]"},
-        {"{'sum': ['identity', 'gradient']}", "2 x 2 float32, but item 1 (the gradient) gives 2 x 2 x 2"},
-        {"{'product': [{'diagonal': 'w'}, 'projector']}", "2 x 2 uint8, but they multiply an array of 5 x 5"},
+        {"{'sum': ['identity', 'gradient']}",
+         "2 x 2 float32, but item 1 (the gradient) gives 2 x 2 x 2"},
+        {"{'product': [{'diagonal': 'w'}, 'projector']}",
+         "2 x 2 uint8, but they multiply an array of 5 x 5"},
         {"{'gradient': {'axes': 3}}", "no gradient along 3 axes"},
         {"{'gradient': {'spacing': [1, 0]}}", "positive number"},
         {"{'gradient': {'step': 1}}", "no option \"step\""},
