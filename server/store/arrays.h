@@ -1,10 +1,29 @@
-/* Named arrays. Everything here may be used from any thread. */
+/* Named arrays. Everything here may be used from any thread.
+ *
+ * An array's samples are in a file, on a device, or both. A result that is made on a device stays
+ * there, and a thread of the store saves it to its file afterwards: a checkpoint. */
 #pragma once
 
 #include "server/formats/dataset.h"
 #include "server/formats/output.h"
+#include "server/store/directory.h"
 
 typedef struct rd_store rd_store;
+
+typedef struct {
+    size_t max_resident;     /* bytes that arrays may hold on each device; 0: a quarter of it */
+    double checkpoint_delay; /* seconds for which a result may be on the device alone */
+} rd_store_options;
+
+typedef struct {
+    size_t arrays, unsaved, resident_bytes, evictions;
+} rd_store_counts;
+
+/* The directory, and the devices that arrays get to, outlive the store. */
+rd_status rd_store_open(rd_directory *directory, const rd_store_options *options, rd_store **out,
+                        rd_error *err);
+/* Close datasets and outputs first, and flush what is to be kept. */
+void rd_store_close(rd_store *store);
 
 /* A snapshot: it stays whole if the name is replaced or deleted meanwhile. */
 rd_status rd_store_open_array(rd_store *store, const char *name, rd_dataset **out, rd_error *err);
@@ -13,3 +32,22 @@ rd_status rd_store_check_writable(rd_store *store, const char *name, rd_error *e
 /* An output that becomes the array `name` when it is committed. */
 rd_status rd_store_array_output(rd_store *store, const char *name, const rd_space *space,
                                 rd_output **out, rd_error *err);
+/* Copies a whole dataset (data, flats, darks and metadata) to disk under `name`. */
+rd_status rd_store_put(rd_store *store, const char *name, const rd_dataset *dataset, bool read_only,
+                       rd_error *err);
+rd_status rd_store_delete(rd_store *store, const char *name, rd_error *err);
+
+/* Shape, type, state and location, with the metadata. */
+rd_status rd_store_describe(rd_store *store, const char *name, cJSON **out, rd_error *err);
+/* A list of descriptions without metadata, by name; NULL when memory runs out. */
+cJSON *rd_store_list(rd_store *store);
+rd_store_counts rd_store_get_counts(rd_store *store);
+/* When the name was last given new contents, as rd_wall_time counts; 0 if there is no such name. */
+double rd_store_written_at(rd_store *store, const char *name);
+/* The device that holds the array, or NULL. */
+rd_device *rd_store_device_of(rd_store *store, const char *name);
+
+/* Returns when the named array, or every array for NULL, is safe on disk. */
+rd_status rd_store_flush(rd_store *store, const char *name, rd_error *err);
+/* An rd_reclaim_fn for the runtime: evicts arrays, the least recently used first. */
+bool rd_store_reclaim(void *store, rd_device *device, size_t bytes);

@@ -1,0 +1,193 @@
+#include "server/store/database.h"
+
+#include "server/formats/json_text.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <time.h>
+
+#define TEXT_OF(number) #number
+#define SET_VERSION(number) "PRAGMA user_version = " TEXT_OF(number) ";"
+
+struct rd_database {
+    sqlite3 *db;
+    pthread_mutex_t lock; /* keeps a statement and its error message together */
+};
+
+static rd_status fail(rd_database *database, rd_error *err) {
+    const int code = sqlite3_errcode(database->db);
+    if (code == SQLITE_FULL || code == SQLITE_IOERR)
+        return rd_fail(err, RD_ENOSPACE, NULL,
+                       "cannot save the service's records (%s); free some space in --data-dir",
+                       sqlite3_errmsg(database->db));
+    return rd_fail(err, RD_EINTERNAL, NULL, "cannot use the service's records: %s",
+                   sqlite3_errmsg(database->db));
+}
+
+static rd_status execute(rd_database *database, const char *sql, rd_error *err) {
+    return sqlite3_exec(database->db, sql, NULL, NULL, NULL) ? fail(database, err) : RD_OK;
+}
+
+/* `values` is NULL-terminated. */
+static rd_status prepare(rd_database *database, const char *sql, const char *const *values,
+                         sqlite3_stmt **out, rd_error *err) {
+    int code = sqlite3_prepare_v2(database->db, sql, -1, out, NULL);
+    for (int i = 0; code == SQLITE_OK && values[i]; i++)
+        code = sqlite3_bind_text(*out, i + 1, values[i], -1, SQLITE_STATIC);
+    return code == SQLITE_OK ? RD_OK : fail(database, err);
+}
+
+static rd_status read_version(rd_database *database, int *version, rd_error *err) {
+    sqlite3_stmt *query = NULL;
+    rd_status st = prepare(database, "PRAGMA user_version", (const char *[]){NULL}, &query, err);
+    if (st == RD_OK && sqlite3_step(query) != SQLITE_ROW)
+        st = fail(database, err);
+    *version = st == RD_OK ? sqlite3_column_int(query, 0) : 0;
+    sqlite3_finalize(query);
+    return st;
+}
+
+static rd_status set_up(rd_database *database, const char *path, rd_error *err) {
+    if (sqlite3_open(path, &database->db) != SQLITE_OK)
+        return fail(database, err);
+    int version = 0;
+    RD_CHECK(read_version(database, &version, err));
+    if (version > RD_DATA_FORMAT)
+        return rd_fail(err, RD_ECONFLICT, "data_dir",
+                       "its format is version %d, and this radond reads up to version %d; "
+                       "upgrade radond or give another --data-dir",
+                       version, RD_DATA_FORMAT);
+    /* Exclusive locking does without shared memory, which network file systems lack. */
+    RD_CHECK(execute(database,
+                     "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
+                     "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 64;",
+                     err));
+    if (version != 0)
+        return RD_OK;
+    return execute(
+        database,
+        "BEGIN; CREATE TABLE records (kind TEXT NOT NULL, key TEXT NOT NULL,"
+        " document TEXT NOT NULL, UNIQUE (kind, key));" SET_VERSION(RD_DATA_FORMAT) "COMMIT;",
+        err);
+}
+
+rd_status rd_database_open(const char *path, rd_database **out, rd_error *err) {
+    rd_database *database = NULL;
+    RD_CHECK(RD_ALLOC(database, 1, err));
+    pthread_mutex_init(&database->lock, NULL);
+    const rd_status st = set_up(database, path, err);
+    if (st == RD_OK)
+        *out = database;
+    else
+        rd_database_close(database);
+    return st;
+}
+
+void rd_database_close(rd_database *database) {
+    if (!database)
+        return;
+    sqlite3_close(database->db);
+    pthread_mutex_destroy(&database->lock);
+    free(database);
+}
+
+static rd_status change_once(rd_database *database, const char *sql, const char *const *values,
+                             rd_error *err) {
+    sqlite3_stmt *statement = NULL;
+    rd_status st = prepare(database, sql, values, &statement, err);
+    if (st == RD_OK && sqlite3_step(statement) != SQLITE_DONE)
+        st = fail(database, err);
+    sqlite3_finalize(statement);
+    return st;
+}
+
+static rd_status change(rd_database *database, const char *sql, const char *const *values,
+                        rd_error *err) {
+    pthread_mutex_lock(&database->lock);
+    rd_status st = change_once(database, sql, values, err);
+    /* On a full disk the log cannot grow, but once it is folded in, its room is used again. That
+     * lets a user delete things to make space. */
+    if (st == RD_ENOSPACE &&
+        sqlite3_wal_checkpoint_v2(database->db, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL) == 0)
+        st = change_once(database, sql, values, err);
+    pthread_mutex_unlock(&database->lock);
+    return st;
+}
+
+rd_status rd_database_put(rd_database *database, const char *kind, const char *key,
+                          const cJSON *document, rd_error *err) {
+    if (!document)
+        return rd_fail_memory(err);
+    rd_text text = {0};
+    rd_json_print(&text, document);
+    rd_status st = rd_text_check(&text, err);
+    if (st == RD_OK)
+        st = change(database,
+                    "INSERT INTO records VALUES (?1, ?2, ?3)"
+                    " ON CONFLICT (kind, key) DO UPDATE SET document = ?3",
+                    (const char *[]){kind, key, text.data, NULL}, err);
+    rd_text_free(&text);
+    return st;
+}
+
+rd_status rd_database_delete(rd_database *database, const char *kind, const char *key,
+                             rd_error *err) {
+    return change(database, "DELETE FROM database WHERE kind = ?1 AND key = ?2",
+                  (const char *[]){kind, key, NULL}, err);
+}
+
+static rd_status visit_row(sqlite3_stmt *row, rd_record_fn *visit, void *context, rd_error *err) {
+    const char *key = (const char *)sqlite3_column_text(row, 0);
+    const unsigned char *text = sqlite3_column_text(row, 1);
+    if (!key || !text)
+        return rd_fail_memory(err);
+    cJSON *document = NULL;
+    rd_status st = rd_json_parse(text, (size_t)sqlite3_column_bytes(row, 1), 0, &document, err);
+    if (st == RD_OK)
+        st = visit(context, key, document, err);
+    cJSON_Delete(document);
+    return st == RD_OK ? st : rd_error_within(err, "the record of %s", key);
+}
+
+rd_status rd_database_each(rd_database *database, const char *kind, rd_record_fn *visit,
+                           void *context, rd_error *err) {
+    sqlite3_stmt *query = NULL;
+    pthread_mutex_lock(&database->lock);
+    rd_status st = prepare(database,
+                           "SELECT key, document FROM records WHERE kind = ?1"
+                           " ORDER BY rowid",
+                           (const char *[]){kind, NULL}, &query, err);
+    for (int code = 0; st == RD_OK && (code = sqlite3_step(query)) != SQLITE_DONE;)
+        st = code == SQLITE_ROW ? visit_row(query, visit, context, err) : fail(database, err);
+    sqlite3_finalize(query);
+    pthread_mutex_unlock(&database->lock);
+    return st;
+}
+
+const char *rd_record_text(const cJSON *document, const char *name) {
+    const char *text = cJSON_GetStringValue(rd_json_get(document, name));
+    return text ? text : "";
+}
+
+double rd_record_number(const cJSON *document, const char *name) {
+    const cJSON *member = rd_json_get(document, name);
+    return cJSON_IsNumber(member) ? member->valuedouble : 0;
+}
+
+double rd_wall_time(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+cJSON *rd_time_json(double seconds) {
+    const time_t whole = (time_t)seconds;
+    struct tm parts = {0};
+    char text[48];
+    gmtime_r(&whole, &parts);
+    const size_t used = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
+    snprintf(text + used, sizeof text - used, ".%03dZ", (int)(1000 * (seconds - floor(seconds))));
+    return cJSON_CreateString(text);
+}

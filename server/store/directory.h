@@ -1,0 +1,33 @@
+/* The data directory, which one service holds at a time. docs/operations.md gives its layout. */
+#pragma once
+
+#include "server/store/database.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    char *path;
+    char *arrays, *jobs; /* the folders of the things that the records describe */
+    char *scratch;       /* emptied at each start */
+    rd_database *database;
+    bool temporary; /* no lasting place could be written, so this one goes when it is closed */
+    size_t quota;   /* 0 for none */
+    atomic_size_t used;
+    int lock;
+} rd_directory;
+
+/* Without a path: the first of the user's own data directories that no other service holds. */
+rd_status rd_directory_open(const char *path, size_t quota, rd_directory **out, rd_error *err);
+void rd_directory_close(rd_directory *directory);
+
+/* Counts bytes against the quota, or refuses them. */
+rd_status rd_directory_reserve(rd_directory *directory, size_t bytes, rd_error *err);
+/* Counts bytes that are on disk already. */
+void rd_directory_charge(rd_directory *directory, size_t bytes);
+void rd_directory_release(rd_directory *directory, size_t bytes);
+
+/* Removes the entries of a folder that `keep` does not claim: what a crash left behind. */
+void rd_folder_sweep(const char *folder, bool (*keep)(void *context, const char *name),
+                     void *context);
+/* The total size of the files directly in a folder. */
+size_t rd_folder_bytes(const char *folder);
