@@ -1,6 +1,6 @@
 #include "operators/fft/fft.h"
 
-#include "operators/fft/recipe.h"
+#include "operators/fft/bundle.h"
 #include "operators/runtime/launch.h"
 
 #include <stdio.h>
@@ -11,7 +11,7 @@ typedef struct {
     rd_fft_recipe recipe;
     rd_program *programs[RD_FFT_MAX_PASSES];
     rd_buffer *tables[RD_FFT_MAX_PASSES][RD_FFT_MAX_OPERANDS];
-    bool needs_scratch;
+    bool needs_scratch, bundled;
 } plan;
 
 size_t rd_fft_length(size_t samples) {
@@ -37,9 +37,23 @@ static void plan_free(void *object) {
     free(p);
 }
 
+static rd_status choose_recipe(const rd_device_info *device, const rd_fft_problem *problem, plan *p,
+                               rd_error *err) {
+    if (!device->is_gpu && problem->height == 1) {
+        rd_device_info share = *device;
+        share.local_memory_bytes /= rd_fft_bundle_rows(problem->dtype);
+        p->bundled = rd_fft_recipe_make(&share, problem, &p->recipe, err) == RD_OK &&
+                     rd_fft_bundle(&p->recipe, problem);
+        if (p->bundled)
+            return RD_OK;
+        rd_fft_recipe_free(&p->recipe);
+    }
+    return rd_fft_recipe_make(device, problem, &p->recipe, err);
+}
+
 static rd_status plan_make(rd_queue *queue, const rd_fft_problem *problem, const char *name,
                            plan *p, rd_error *err) {
-    RD_CHECK(rd_fft_recipe_make(rd_queue_info(queue), problem, &p->recipe, err));
+    RD_CHECK(choose_recipe(rd_queue_info(queue), problem, p, err));
     for (size_t i = 0; i < p->recipe.pass_count; i++) {
         const rd_fft_pass *pass = &p->recipe.passes[i];
         const rd_recipe source = {.sources = &(rd_source_file){name, pass->text},
@@ -59,7 +73,9 @@ static rd_status plan_make(rd_queue *queue, const rd_fft_problem *problem, const
 static rd_status run_pass(const plan *p, size_t index, rd_array *array, rd_array *scratch,
                           size_t batch, rd_error *err) {
     const rd_fft_pass *pass = &p->recipe.passes[index];
-    rd_arg args[RD_FFT_MAX_OPERANDS];
+    const size_t bundles = rd_ceil_div(batch, rd_fft_bundle_rows(array->space.dtype));
+    rd_arg all_args[1 + RD_FFT_MAX_OPERANDS] = {RD_U64(batch)};
+    rd_arg *args = all_args + 1;
     for (size_t k = 0; k < pass->operand_count; k++) {
         const rd_fft_operand *operand = &pass->operands[k];
         if (operand->role == RD_FFT_VALUE)
@@ -73,10 +89,10 @@ static rd_status run_pass(const plan *p, size_t index, rd_array *array, rd_array
     return rd_launch(array->queue,
                      &(rd_call){.program = p->programs[index],
                                 .kernel = pass->kernel,
-                                .groups = {pass->groups * batch, 1, 1},
+                                .groups = {p->bundled ? bundles : pass->groups * batch, 1, 1},
                                 .local = {pass->local[0], pass->local[1], pass->local[2]},
-                                .args = args,
-                                .arg_count = pass->operand_count},
+                                .args = p->bundled ? all_args : args,
+                                .arg_count = pass->operand_count + p->bundled},
                      err);
 }
 

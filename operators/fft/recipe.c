@@ -160,6 +160,7 @@ static cl_int record_launch(const recorder *r, cl_kernel handle, const size_t gl
     memcpy(pass->local, local, sizeof pass->local);
     pass->groups = groups[0] * groups[1] * (groups[2] / r->batch);
     pass->text = renumber_groups(p->text, groups, local);
+    pass->preamble_size = pass->text ? strlen(pass->text) - strlen(p->text) : 0;
     pass->kernel = duplicate(p->kernel, strlen(p->kernel));
     bool complete = pass->text && pass->kernel;
     for (size_t i = 0; i < p->operand_count; i++) {
@@ -194,7 +195,7 @@ static cl_int record_launch(const recorder *r, cl_kernel handle, const size_t gl
 #define clReleaseKernel(...) CL_SUCCESS
 /* It would switch the whole process's locale; rd_fft_recipe_make switches the thread's. */
 #define setlocale(...) same_locale()
-static char *same_locale(void) {
+static inline char *same_locale(void) {
     return "C";
 }
 
@@ -267,5 +268,5 @@ void rd_fft_recipe_free(rd_fft_recipe *recipe) {
         for (size_t k = 0; k < pass->operand_count; k++)
             free(pass->operands[k].bytes);
     }
-    recipe->pass_count = 0;
+    memset(recipe, 0, sizeof *recipe);
 }

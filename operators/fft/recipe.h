@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     char *text, *kernel;
+    size_t preamble_size; /* of the text, ahead of what VkFFT wrote */
     size_t local[3];
     size_t groups; /* per transform; all lie along the launch's first dimension */
     rd_fft_operand operands[RD_FFT_MAX_OPERANDS];
