@@ -53,7 +53,9 @@ __kernel void fill_spokes(__global const real2 *lines, __global real2 *values,
     }
 }
 
-#define BLOCK (RD_GPU ? 1 : 8)
+/* A work-item's pairs of rows, and the cells across that it takes at a time. */
+#define BLOCK (RD_GPU ? 1 : 64)
+#define RUN (RD_GPU ? 1 : 8)
 
 /* Transposes the half grid, after its transform down, into whole spectra of pairs of image rows. */
 __kernel void pair_rows(__global const real2 *grid, __global real2 *lines, int width, int down,
@@ -61,14 +63,17 @@ __kernel void pair_rows(__global const real2 *grid, __global real2 *lines, int w
     const int pairs = (height + 1) / 2, first = get_global_id(1) * BLOCK;
     grid += get_global_id(2) * (width / 2) * down;
     lines += get_global_id(2) * pairs * width;
-    for (int x = get_global_id(0); x < width / 2; x += get_global_size(0))
+    for (int run = get_global_id(0) * RUN; run < width / 2; run += get_global_size(0) * RUN)
         for (int pair = first; pair < min(first + BLOCK, pairs); pair++) {
             const int y = 2 * pair - height / 2;
-            const real2 a = grid[(long)x * down + (y < 0 ? y + down : y)];
-            const real2 b = grid[(long)x * down + (y < -1 ? y + 1 + down : y + 1)];
+            __global const real2 *upper = grid + (y < 0 ? y + down : y);
+            __global const real2 *lower = grid + (y < -1 ? y + 1 + down : y + 1);
             __global real2 *line = lines + (long)pair * width;
-            line[x] = x ? (real2)(a.x - b.y, b.x + a.y) : (real2)(a.x, b.x);
-            line[x ? width - x : width / 2] = x ? (real2)(a.x + b.y, b.x - a.y) : (real2)0;
+            for (long x = run; x < run + RUN; x++) {
+                const real2 a = upper[x * down], b = lower[x * down];
+                line[x] = x ? (real2)(a.x - b.y, b.x + a.y) : (real2)(a.x, b.x);
+                line[x ? width - x : width / 2] = x ? (real2)(a.x + b.y, b.x - a.y) : (real2)0;
+            }
         }
 }
 

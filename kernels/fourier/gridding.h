@@ -6,7 +6,7 @@
 
 #include "kernels/include/prelude.h"
 
-#define TAPS 6
+#define TAPS 5
 #define REACH (TAPS / 2.0f)
 
 /* The samples of a spoke inside a box, first to last. */
@@ -19,7 +19,7 @@ static inline int2 clip_spoke(float4 spoke, float2 low, float2 high, int samples
 
 #if RD_GPU
 
-#define SHARPNESS 11.0f
+#define SHARPNESS 9.1f
 #define BUCKETS_PER_VIEW 2
 #define GROUP_DOWN 8
 #define GROUP_ACROSS 16
@@ -103,37 +103,42 @@ __kernel void gather_cells(__global const real2 *values, __global real2 *grid,
 #define BORDER 8 /* past the kernel's width, so that rounding cannot write outside */
 #define PITCH (TILE + 2 * BORDER + 8)
 
-typedef real16 __attribute__((aligned(sizeof(real)))) eight_cells;
+typedef real8 __attribute__((aligned(sizeof(real)))) loose_real8;
 
-/* `at` and `step` are in cells of the tile, with 32 bits of fraction. */
+/* `at` and `step` are in cells of the tile, with 32 bits of fraction. A table row is 3 zeros and
+ * then the taps, so loading it earlier shifts them into an aligned run of 8 cells: overlapping
+ * unaligned stores would stall the next sample's loads. */
 static inline void spread_run(real2 *tile, __global const real2 *values, int count, long2 at,
-                              long2 step, real sign, __global const real8 *taps) {
-    const real16 signs = (real16)((real8)(1, sign, 1, sign, 1, sign, 1, sign),
-                                  (real8)(1, sign, 1, sign, 1, sign, 1, sign));
+                              long2 step, real sign, __global const real *taps) {
     long x = at.x, y = at.y;
     for (int k = 0; k < count; k++, x += step.x, y += step.y) {
-        __global const real *across = (__global const real *)&taps[(uint)x >> (32 - PHASE_BITS)];
-        const real16 row = taps[(uint)y >> (32 - PHASE_BITS)].s0011223344556677 * signs *
-                           values[k].s0101010101010101;
-        real2 *corner = tile + (x >> 32) * PITCH + (y >> 32);
+        __global const real *across = taps + ((uint)x >> (32 - PHASE_BITS)) * 8 + 3;
+        __global const real *along = taps + ((uint)y >> (32 - PHASE_BITS)) * 8 + (~y >> 32 & 3);
+        const real8 value = (values[k] * (real2)(1, sign)).s01010101;
+        const real8 weights = *(__global const loose_real8 *)along;
+        const real8 low = weights.s00112233 * value, high = weights.s44556677 * value;
+        real8 *cells = (real8 *)(tile + (x >> 32) * PITCH + (y >> 32 & ~3L));
 #pragma unroll
-        for (int tap = 0; tap < TAPS; tap++)
-            *(eight_cells *)(corner + tap * PITCH) += row * across[tap];
+        for (int tap = 0; tap < TAPS; tap++, cells += PITCH / 4) {
+            const real weight = across[tap];
+            cells[0] += low * weight;
+            cells[1] += high * weight;
+        }
     }
 }
 
 /* A work-item owns a tile, and adds in all the samples that reach it. */
 __kernel void spread_tiles(__global const real2 *values, __global real2 *grid,
-                           __global const float4 *spokes, __global const real8 *taps, int views,
+                           __global const float4 *spokes, __global const real *taps, int views,
                            int samples, int across, int down) {
-    real2 tile[(TILE + 2 * BORDER) * PITCH] __attribute__((aligned(64)));
+    real2 tile[(TILE + 2 * BORDER) * PITCH] __attribute__((aligned(128)));
     for (int i = 0; i < (TILE + 2 * BORDER) * PITCH; i++)
         tile[i] = 0;
     const int2 corner = (int2)(get_global_id(1) * TILE, (int)get_global_id(0) * TILE - down / 2);
     const float2 low = convert_float2(corner) - REACH, high = low + (TILE - 1 + TAPS);
     /* A sample's first tap, rounded to the table's phases. */
     const long2 origin =
-        (convert_long2(BORDER + 1 - TAPS / 2 - corner) << 32) + (1L << (31 - PHASE_BITS));
+        (convert_long2(BORDER + 1 - corner) << 32) - ((long)TAPS << 31) + (1L << (31 - PHASE_BITS));
     values += get_global_id(2) * views * samples;
     for (int i = 0; i < views; i++, values += samples) {
         const int2 range = clip_spoke(spokes[i], low, high, samples);
@@ -148,8 +153,8 @@ __kernel void spread_tiles(__global const real2 *values, __global real2 *grid,
     for (int x = 0; x < min(TILE, across - corner.x); x++) {
         __global real2 *column = grid + (get_global_id(2) * across + corner.x + x) * down;
         for (int y = 0; y < min(TILE, down / 2 - corner.y); y += 8)
-            *(__global eight_cells *)(column + corner.y + y + (corner.y + y < 0 ? down : 0)) =
-                *(eight_cells *)(tile + (BORDER + x) * PITCH + BORDER + y);
+            *(__global real16 *)(column + corner.y + y + (corner.y + y < 0 ? down : 0)) =
+                *(real16 *)(tile + (BORDER + x) * PITCH + BORDER + y);
     }
 }
 

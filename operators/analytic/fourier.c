@@ -13,7 +13,7 @@
 /* Slices go through together until they fill this many complex samples. */
 enum { CPU_BATCH = 1 << 20, GPU_BATCH = 1 << 26, MOST_SLICES = 4096 };
 /* As in the kernels. */
-enum { TILE = 96, GROUP_DOWN = 8, GROUP_ACROSS = 16, HUB = 64, CPU_BLOCK = 8 };
+enum { TILE = 96, GROUP_DOWN = 8, GROUP_ACROSS = 16, HUB = 64, CPU_BLOCK = 64 };
 
 typedef struct {
     rd_spectra spectra;

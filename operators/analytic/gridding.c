@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* These, and the two tables' layouts, are repeated in kernels/fourier/gridding.h. */
-#define SHARPNESS 11.0
+#define SHARPNESS 9.1
 enum { PHASES = 2048, TABLE_TAPS = 8, BUCKETS_PER_VIEW = 2 };
 #define OVERSAMPLING 1.25
 enum { SMALLEST_GRID = 256, LONGEST_ROW = 1 << 24, QUADRATURE_NODES = 24 };
@@ -127,12 +127,12 @@ static rd_status index_directions(rd_queue *queue, const spoke_order *order, siz
 
 static rd_status tabulate_kernel(rd_queue *queue, rd_dtype dtype, rd_buffer **out, rd_error *err) {
     double(*taps)[TABLE_TAPS] = NULL;
-    RD_CHECK(RD_ALLOC(taps, PHASES, err));
+    RD_CHECK(RD_ALLOC(taps, PHASES + 1, err));
     for (int phase = 0; phase < PHASES; phase++)
         for (int tap = 0; tap < RD_GRID_TAPS; tap++)
-            taps[phase][tap] = kernel_at(tap + 1 - RD_GRID_TAPS / 2.0 - (double)phase / PHASES);
+            taps[phase][TABLE_TAPS - RD_GRID_TAPS + tap] = kernel_at(tap + 1 - RD_GRID_TAPS / 2.0 - (double)phase / PHASES);
     const rd_status st =
-        rd_table_of_reals(queue, dtype, taps[0], PHASES * TABLE_TAPS, "gridding kernel", out, err);
+        rd_table_of_reals(queue, dtype, taps[0], (PHASES + 1) * TABLE_TAPS, "gridding kernel", out, err);
     free(taps);
     return st;
 }

@@ -5,7 +5,7 @@
 #include "operators/geometry/geometry.h"
 #include "operators/runtime/buffer.h"
 
-enum { RD_GRID_TAPS = 6 }; /* the kernel's width in cells, as in kernels/fourier/gridding.h */
+enum { RD_GRID_TAPS = 5 }; /* the kernel's width in cells, as in kernels/fourier/gridding.h */
 
 typedef struct {
     size_t width, height; /* of the whole grid, which is also the period of the image */
