@@ -224,7 +224,8 @@ TEST(solver_laws, only_scalars_cross_inside_the_loop) {
         OK(attempt(m, &job, &volume));
         rd_runtime_reset_transfers(test_runtime());
         OK(m->run(m, &job, volume, ERR));
-        const rd_traffic arrays = rd_runtime_transfers(test_runtime(), NULL, NULL).arrays;
+        const rd_traffic arrays =
+            rd_runtime_transfers(test_runtime(), NULL, NULL).of[RD_TRAFFIC_ARRAYS];
         EXPECT_THAT(arrays.h2d_calls + arrays.d2h_calls == 0, "%s moves arrays", m->name);
     }
 }
