@@ -134,7 +134,7 @@ rd_status rd_database_put(rd_database *database, const char *kind, const char *k
 
 rd_status rd_database_delete(rd_database *database, const char *kind, const char *key,
                              rd_error *err) {
-    return change(database, "DELETE FROM database WHERE kind = ?1 AND key = ?2",
+    return change(database, "DELETE FROM records WHERE kind = ?1 AND key = ?2",
                   (const char *[]){kind, key, NULL}, err);
 }
 
