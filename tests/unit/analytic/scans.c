@@ -150,10 +150,13 @@ static void close_gpu(void) {
 rd_array *as_on_a_gpu(const rd_array *array) {
     if (!gpu_runtime) {
         const rd_runtime_options options = {getenv("RADOND_CACHE_DIR"), getenv("RADOND_DEVICE")};
-        OK(rd_runtime_open(&options, &gpu_runtime, ERR));
-        rd_device *device = rd_runtime_device(gpu_runtime, 0);
-        ((rd_device_info *)rd_device_get_info(device))->is_gpu = true;
-        OK(rd_queue_open(device, &gpu_queue, ERR));
+        const bool already_set = getenv("RADOND_AS_GPU");
+        setenv("RADOND_AS_GPU", "1", 0);
+        const rd_status opened = rd_runtime_open(&options, &gpu_runtime, ERR);
+        if (!already_set)
+            unsetenv("RADOND_AS_GPU");
+        OK(opened);
+        OK(rd_queue_open(rd_runtime_device(gpu_runtime, 0), &gpu_queue, ERR));
         atexit(close_gpu);
     }
     rd_array *copy = NULL;
