@@ -1,14 +1,8 @@
 /* SART (Andersen and Kak, 1984), and SIRT, which is SART with one subset. */
 #include "operators/solvers/subsets.h"
 
-typedef struct {
-    rd_subsets subsets;
-    rd_array **ray_scales; /* for each subset: 1 / the row sums */
-} sart;
-
 static rd_status compare(rd_run *run, void *state, size_t index, bool accumulate, rd_error *err) {
-    const sart *self = state;
-    const rd_subset *subset = &self->subsets.items[index];
+    const rd_subset *subset = &((const rd_subsets *)state)->items[index];
     return rd_run_on_data(
         run,
         (rd_pass){.kernel = "sart_compare",
@@ -16,19 +10,19 @@ static rd_status compare(rd_run *run, void *state, size_t index, bool accumulate
                   .tally = run->fit,
                   .accumulate = accumulate,
                   RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
-                          rd_array_arg(self->ray_scales[index]), rd_array_arg(subset->work))},
+                          rd_array_arg(subset->ray_scales), rd_array_arg(subset->work))},
         err);
 }
 
-static rd_status find_ray_scales(rd_run *run, sart *self, rd_error *err) {
-    rd_array *ones = self->subsets.update;
+static rd_status find_ray_scales(rd_run *run, rd_subsets *subsets, rd_error *err) {
+    rd_array *ones = subsets->update;
     rd_buffer *longest = NULL;
     RD_CHECK(rd_run_tally(run, &longest, err));
     RD_CHECK(rd_array_fill(ones, 1, err));
-    for (size_t i = 0; i < self->subsets.count; i++) {
-        const rd_subset *subset = &self->subsets.items[i];
-        RD_CHECK(rd_run_array(run, subset->data, &self->ray_scales[i], err));
-        rd_array *sums = self->ray_scales[i];
+    for (size_t i = 0; i < subsets->count; i++) {
+        rd_subset *subset = &subsets->items[i];
+        RD_CHECK(rd_run_array(run, subset->data, &subset->ray_scales, err));
+        rd_array *sums = subset->ray_scales;
         RD_CHECK(rd_op_apply(subset->op, RD_FORWARD, 1, ones, 0, sums, err));
         RD_CHECK(rd_run_on_data(run,
                                 (rd_pass){.kernel = "largest_ratio",
@@ -46,19 +40,17 @@ static rd_status find_ray_scales(rd_run *run, sart *self, rd_error *err) {
 }
 
 static rd_status begin(rd_run *run, void *state, rd_error *err) {
-    sart *self = state;
-    RD_CHECK(rd_subsets_new(run, (size_t)RD_MAX(run->options.subsets, 1), &self->subsets, err));
-    RD_CHECK(RD_ALLOC(self->ray_scales, self->subsets.count, err));
-    RD_CHECK(rd_run_own_memory(run, self->ray_scales, err));
-    RD_CHECK(find_ray_scales(run, self, err));
-    if (self->subsets.count > 1)
+    rd_subsets *subsets = state;
+    RD_CHECK(rd_subsets_new(run, (size_t)RD_MAX(run->options.subsets, 1), subsets, err));
+    RD_CHECK(find_ray_scales(run, subsets, err));
+    if (subsets->count > 1)
         return RD_OK;
-    RD_CHECK(rd_run_project_start(run, self->subsets.items->work, err));
-    return compare(run, self, 0, false, err);
+    RD_CHECK(rd_run_project_start(run, subsets->items->work, err));
+    return compare(run, subsets, 0, false, err);
 }
 
 static rd_status step(rd_run *run, void *state, rd_error *err) {
-    return rd_subsets_pass(run, &((sart *)state)->subsets, compare, state, "sart_update", err);
+    return rd_subsets_pass(run, state, compare, state, "sart_update", err);
 }
 
 static const rd_param sirt_params[] = {{RD_ITERATIONS(100)}, {RD_RELAXATION}, {0}};
@@ -68,13 +60,13 @@ const rd_solver rd_sirt = {RD_SOLVER_PARAMS("SIRT", sirt_params),
                            .kernels = "kernels/solvers/sart.cl",
                            .data_copies = 2,
                            .image_copies = 2,
-                           .state_size = sizeof(sart),
+                           .state_size = sizeof(rd_subsets),
                            .begin = begin,
                            .step = step};
 const rd_solver rd_sart = {RD_SOLVER_PARAMS("SART", sart_params),
                            .kernels = "kernels/solvers/sart.cl",
                            .data_copies = 3.5,
                            .image_copies = 2,
-                           .state_size = sizeof(sart),
+                           .state_size = sizeof(rd_subsets),
                            .begin = begin,
                            .step = step};

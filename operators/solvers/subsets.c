@@ -28,7 +28,7 @@ static rd_status take_share(rd_run *run, const rd_array *whole, size_t index, si
 /* `first` is the first subset, which is the largest. */
 static rd_status make_subset(rd_run *run, size_t index, size_t count, const rd_subset *first,
                              rd_subset *out, rd_error *err) {
-    *out = (rd_subset){run->op, run->data, run->weights, NULL};
+    *out = (rd_subset){.op = run->op, .data = run->data, .weights = run->weights};
     if (count > 1) {
         if (!run->op->vtable->subset)
             return rd_fail(err, RD_EINVALID, "subsets", "%s cannot be split; use subsets=1",

@@ -261,12 +261,12 @@ static rd_status read_domain(const cJSON *shape, clue *known, rd_error *err) {
 }
 
 static rd_status build_anew(builder *b, const cJSON *node, clue known, rd_op **out, rd_error *err) {
-    const bool is_object = cJSON_IsObject(node);
+    const bool is_object = node && cJSON_IsObject(node) && node->child;
     const cJSON *domain = is_object ? cJSON_GetObjectItemCaseSensitive(node, "domain") : NULL;
     const cJSON *operand = NULL;
     const char *name = cJSON_GetStringValue(node);
     if (is_object && cJSON_GetArraySize(node) == (domain ? 2 : 1)) {
-        operand = node->child == domain ? domain->next : node->child;
+        operand = node->child == domain ? node->child->next : node->child;
         name = operand->string;
     }
     if (!name)
