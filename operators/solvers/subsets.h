@@ -6,7 +6,7 @@
 typedef struct {
     rd_op *op;
     const rd_array *data, *weights;
-    rd_array *work; /* shaped as the data; all subsets share its memory */
+    rd_array *work;       /* shaped as the data; all subsets share its memory */
     rd_array *ray_scales; /* SART's: 1 / the row sums */
 } rd_subset;
 
