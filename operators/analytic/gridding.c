@@ -130,9 +130,10 @@ static rd_status tabulate_kernel(rd_queue *queue, rd_dtype dtype, rd_buffer **ou
     RD_CHECK(RD_ALLOC(taps, PHASES + 1, err));
     for (int phase = 0; phase < PHASES; phase++)
         for (int tap = 0; tap < RD_GRID_TAPS; tap++)
-            taps[phase][TABLE_TAPS - RD_GRID_TAPS + tap] = kernel_at(tap + 1 - RD_GRID_TAPS / 2.0 - (double)phase / PHASES);
-    const rd_status st =
-        rd_table_of_reals(queue, dtype, taps[0], (PHASES + 1) * TABLE_TAPS, "gridding kernel", out, err);
+            taps[phase][TABLE_TAPS - RD_GRID_TAPS + tap] =
+                kernel_at(tap + 1 - RD_GRID_TAPS / 2.0 - (double)phase / PHASES);
+    const rd_status st = rd_table_of_reals(queue, dtype, taps[0], (PHASES + 1) * TABLE_TAPS,
+                                           "gridding kernel", out, err);
     free(taps);
     return st;
 }

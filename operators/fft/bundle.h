@@ -1,6 +1,6 @@
 /* VkFFT writes for GPUs: one complex number to a work-item, which a CPU runs as scalar code. Its
- * arithmetic is all by components, though, so the same text transforms a bundle of rows at once when
- * each component is made a vector. */
+ * arithmetic is all by components, though, so the same text transforms a bundle of rows at once
+ * when each component is made a vector. */
 #pragma once
 
 #include "operators/fft/recipe.h"
