@@ -10,6 +10,7 @@ enum { FEWEST_BINS = 8, MOST_REBINNINGS = 4, MOST_VIEWS_AVERAGED = 16 };
 
 /* In bins. */
 static const double PRECISE = 0.1, SETTLED = 0.05, WORST_ERROR = 2;
+static const double MOST_FAN_DISTORTION = 4; /* across the detector, in rays taken as parallel */
 /* The angle by which the end views may miss being opposite, at most and at best. */
 static const double WIDEST_END_GAP = 16 * M_PI / 180, NARROW_END_GAP = 2.5 * M_PI / 180;
 static const double EXTRAPOLATION_ERROR = 0.05; /* of the distance extrapolated over */
@@ -75,13 +76,14 @@ done:
     return st;
 }
 
-/* A wrong trial centre mostly just turns and shifts a rebinned fan, so a few rounds settle it. */
+/* A wrong trial centre just turns and shifts a rebinned fan, but for a part of the order of the
+ * fan's angle squared, so a few rounds settle it. */
 static rd_status from_opposite_rays(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
-    double trial = (double)(rays->space.dim[2] - 1) / 2;
+    const double remaining = pow(rd_rays_half_fan(rays), 2);
+double trial = (double)(rays->space.dim[2] - 1) / 2;
     for (int round = 0; round < MOST_REBINNINGS; round++) {
         RD_CHECK(match_opposites(rays, trial, out, err));
-        if (!rays->geometry->divergent || !isfinite(out->error) ||
-            fabs(out->center - trial) < SETTLED)
+        if (!isfinite(out->error) || remaining * fabs(out->center - trial) < SETTLED)
             break;
         trial = out->center;
     }
@@ -145,9 +147,10 @@ static rd_status try_finder(const rd_rays *rays, finder_fn *find, const char *me
 
 static rd_status find(const rd_rays *rays, rd_center *out, rd_error *err) {
     const double end_gap = M_PI - rays->span;
-    const bool has_opposites = rays->is_full_turn || rd_rays_overlap(rays) > 2 * rays->step;
-    const bool has_ends = !rays->is_full_turn && fabs(end_gap) <= WIDEST_END_GAP &&
-                          !(has_opposites && rays->geometry->divergent);
+    /* The rays at a fan's very edge seldom meet the sample, so half the fan is counted. */
+const bool has_opposites = rays->is_full_turn || rd_rays_half_fan(rays) - end_gap > 2 * rays->step;
+    const bool is_parallel = rd_rays_half_fan(rays) * (double)rays->space.dim[2] < MOST_FAN_DISTORTION;
+const bool has_ends = is_parallel && !rays->is_full_turn && fabs(end_gap) <= WIDEST_END_GAP;
     rd_axis_estimate best = NO_ESTIMATE;
     out->method = has_opposites || has_ends
                       ? "no centre makes opposite views agree"
@@ -157,7 +160,7 @@ static rd_status find(const rd_rays *rays, rd_center *out, rd_error *err) {
     if (has_ends && best.error > PRECISE)
         RD_CHECK(try_finder(rays, from_end_views, "end views", &best, out, err));
     /* An uneven air level misleads the centre of mass unseen, so it comes last. */
-    if (!rays->geometry->divergent && (!out->found || end_gap > NARROW_END_GAP))
+    if (is_parallel && (!out->found || end_gap > NARROW_END_GAP))
         RD_CHECK(try_finder(rays, rd_axis_from_mass, "centre of mass", &best, out, err));
     return RD_OK;
 }

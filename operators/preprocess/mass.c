@@ -7,13 +7,14 @@
 
 enum { MOST_VIEWS = 256, FEWEST_VIEWS = 6 };
 
+static const double LEAST_MASS = 1e-3; /* as a part of the air's */
 static const double MOST_MASS_SPREAD = 0.03; /* between views, as a part of the mass */
 static const double MOST_AIR_SLOPE = 0.02;   /* across the detector, as a part of the mean height */
 static const double LEAST_ERROR = 0.1;       /* bins: what the fit cannot see */
 
 typedef struct {
     double mass, position;
-    double air_step; /* from the left edge to the right */
+    double air, air_step; /* its level, and its change from the left edge to the right */
 } moments;
 
 static moments measure(const rd_rays *rays, size_t place, float *line) {
@@ -31,7 +32,7 @@ static moments measure(const rd_rays *rays, size_t place, float *line) {
         mass += matter;
         moment += matter * (double)bin;
     }
-    return (moments){mass, moment / mass, right - left};
+    return (moments){mass, moment / mass, (left + right) / 2, right - left};
 }
 
 /* Takes from `target` its part along `basis`. */
@@ -63,14 +64,15 @@ static rd_axis_estimate fit_constant(double *position, double *cosine, double *s
     remove_part(position, one, count);
     for (size_t i = 0; i < count; i++)
         misfit += position[i] * position[i] / (double)(count - 3);
-    return (rd_axis_estimate){product / norm, sqrt(misfit / norm), 0};
+    /* A misfit that is not noise, as from wrong angles, does not average out over the views. */
+return (rd_axis_estimate){product / norm, sqrt(misfit * (1 + (double)count / 16) / norm), 0};
 }
 
 rd_status rd_axis_from_mass(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
     const size_t count = RD_MIN(rays->count, (size_t)MOST_VIEWS);
     const double bins = (double)rays->space.dim[2];
     double position[MOST_VIEWS], cosine[MOST_VIEWS], sine[MOST_VIEWS];
-    double mass = 0, mass_squared = 0, air_step = 0;
+    double mass = 0, mass_squared = 0, air = 0, air_step = 0;
     float *line;
     *out = (rd_axis_estimate){.error = INFINITY};
     if (count < FEWEST_VIEWS)
@@ -84,12 +86,13 @@ rd_status rd_axis_from_mass(const rd_rays *rays, rd_axis_estimate *out, rd_error
         sine[i] = sin(rays->angle[place]);
         mass += m.mass / (double)count;
         mass_squared += m.mass * m.mass / (double)count;
-        air_step += m.air_step / (double)count;
+        air = fmax(air, fabs(m.air));
+air_step += m.air_step / (double)count;
     }
     free(line);
     const double spread = sqrt(fmax(mass_squared - mass * mass, 0)) / mass;
     const rd_axis_estimate fit = fit_constant(position, cosine, sine, count);
-    if (mass > 0 && spread < MOST_MASS_SPREAD && fabs(air_step) < MOST_AIR_SLOPE * mass / bins &&
+    if (mass > LEAST_MASS * air * bins && spread < MOST_MASS_SPREAD && fabs(air_step) < MOST_AIR_SLOPE * mass / bins &&
         fit.center > 0 && fit.center < bins - 1) {
         const double air_shift = air_step * bins * bins / (12 * mass);
         *out = (rd_axis_estimate){fit.center, hypot(hypot(fit.error, air_shift), LEAST_ERROR),

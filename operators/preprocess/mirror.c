@@ -2,11 +2,12 @@
 
 #include <math.h>
 
-enum { LONGEST_SEARCHED = 512, SHORTEST_OVERLAP = 8, MOST_CLIMB = 64, PARTS = 8 };
+enum { LONGEST_SEARCHED = 512, SHORTEST_OVERLAP = 8, MOST_CLIMB = 64, SIDE_LOBE_REACH = 10, PARTS = 8 };
 
 static const double SAMPLES_PER_FREEDOM = 3; /* slopes this near each other vary together */
 static const double LEAST_SIGNIFICANCE = 5;  /* standard deviations above chance */
 static const double LEAST_CONFIDENCE = 0.25;
+static const double DEEPEST_TROUGH = 0.9; /* beside a true peak, against its height */
 static const double BEST_CORRELATION = 0.999;
 static const double FINEST_FRACTION = 0.01; /* of a sample, that a parabola finds a peak to */
 
@@ -35,7 +36,8 @@ static float dot(const float *a, const float *b, long count) {
 static match match_at(const rd_pyramid *pyramid, size_t scale, long twice) {
     const rd_line_pairs *slopes = &pyramid->slopes[scale];
     const long length = (long)slopes->length, shift = length - 1 - twice;
-    double product = 0, energy = 0, samples = 0;
+    double product = 0, energy = 0;
+long longest = 0;
     for (size_t line = 0; line < 2 * slopes->count; line += 2) {
         const rd_run other = slopes->valid[line + 1];
         const rd_run run =
@@ -46,11 +48,11 @@ static match match_at(const rd_pyramid *pyramid, size_t scale, long twice) {
         product += dot(rd_line(slopes, line) + run.first,
                        rd_line(slopes, line + 1) + run.first + shift, run.end - run.first);
         energy += a[run.end] - a[run.first] + b[run.end + shift] - b[run.first + shift];
-        samples += (double)(run.end - run.first);
+        longest = RD_MAX(longest, run.end - run.first);
     }
     if (!(energy > 0) || !isfinite(product))
         return (match){0};
-    const double per_pair = samples / (double)slopes->count / SAMPLES_PER_FREEDOM;
+    const double per_pair = (double)longest / SAMPLES_PER_FREEDOM;
     return (match){2 * product / energy, energy, per_pair * (double)slopes->independent};
 }
 
@@ -101,11 +103,36 @@ static long tried_position(long index, long count, long length) {
     return index < count / 2 ? index : 2 * length - count + index;
 }
 
+/* The strongest other peak. Ripples on the best one's own flanks do not count. */
+static double rival_strength(const match *matches, const double *strengths, long count, long best) {
+    const double half = matches[best].correlation / 2;
+    rd_run peak = {best, best + 1};
+    double rival = 0;
+    while (peak.first > 0 && matches[peak.first - 1].correlation > half)
+        peak.first--;
+    while (peak.end < count && matches[peak.end].correlation > half)
+        peak.end++;
+    for (long i = 1; i + 1 < count; i++)
+        if ((i < peak.first || i >= peak.end) &&
+            strengths[i] >= fmax(strengths[i - 1], strengths[i + 1]))
+            rival = fmax(rival, strengths[i]);
+    return rival;
+}
+
+/* An edge that wobbles is the negative of its own mirror image, which puts false peaks on either
+ * side of a trough as deep. */
+static bool is_side_lobe(const match *matches, long count, long best) {
+    for (long i = RD_MAX(best - SIDE_LOBE_REACH, 0); i < RD_MIN(best + SIDE_LOBE_REACH + 1, count); i++)
+        if (-matches[i].correlation > DEEPEST_TROUGH * matches[best].correlation)
+            return true;
+    return false;
+}
+
 static rd_mirror search_scale(const rd_pyramid *pyramid, size_t scale, double *significance) {
     const long length = (long)pyramid->slopes[scale].length;
     const long count = 2 * RD_MIN(length, (long)LONGEST_SEARCHED);
     match matches[2 * LONGEST_SEARCHED] = {0};
-    double strengths[2 * LONGEST_SEARCHED] = {0}, rival = 0;
+    double strengths[2 * LONGEST_SEARCHED] = {0};
     double most_energy = match_at(pyramid, scale, length - 1).energy;
     long best = 0;
     for (long i = 0; i < count; i++) {
@@ -117,21 +144,11 @@ static rd_mirror search_scale(const rd_pyramid *pyramid, size_t scale, double *s
         best = strengths[i] > strengths[best] ? i : best;
     }
     *significance = 0;
-    if (strengths[best] <= 0)
+    if (strengths[best] <= 0 || is_side_lobe(matches, count, best))
         return NOT_FOUND;
-    /* Ripples on the peak's own flanks are not rivals. */
-    rd_run peak = {best, best + 1};
-    while (peak.first > 0 && matches[peak.first - 1].correlation > matches[best].correlation / 2)
-        peak.first--;
-    while (peak.end < count && matches[peak.end].correlation > matches[best].correlation / 2)
-        peak.end++;
-    for (long i = 0; i < count; i++)
-        if (i < peak.first || i >= peak.end)
-            if (i > 0 && i + 1 < count && strengths[i] >= fmax(strengths[i - 1], strengths[i + 1]))
-                rival = fmax(rival, strengths[i]);
     const double position = (double)tried_position(best, count, length) / 2;
     rd_mirror found = rd_mirror_near(pyramid, scale, from_scale(position, scale));
-    const double lead = strengths[best] - rival;
+    const double lead = strengths[best] - rival_strength(matches, strengths, count, best);
     found.confidence = matches[best].correlation * lead / strengths[best];
     if (isfinite(found.error) && found.confidence >= LEAST_CONFIDENCE)
         *significance = lead * sqrt(matches[best].freedom - 3) + 2;

@@ -121,9 +121,8 @@ double rd_rays_bin(const rd_rays *rays, double trial, double position) {
     return step ? trial + tan(fan_angle(rays, trial, 0) + position * step) / step : position;
 }
 
-double rd_rays_overlap(const rd_rays *rays) {
-    /* The rays at a fan's very edge seldom meet the sample, so half the fan is counted. */
-    return rays->span - M_PI + fan_angle(rays, 0, (double)rays->space.dim[2] / 2);
+double rd_rays_half_fan(const rd_rays *rays) {
+return fan_angle(rays, 0, (double)rays->space.dim[2] / 2);
 }
 
 /* Finds `angle` on the arc, between *place and the next, starting the search at *place. */

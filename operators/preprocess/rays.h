@@ -37,8 +37,7 @@ void rd_rays_close(rd_rays *rays);
 /* Adds `factor` times a row in use, of the view at this place on the arc, to `line`. */
 void rd_rays_add(const rd_rays *rays, size_t place, size_t row, double factor, float *line);
 
-/* The angle over which rays have an opposite one in the scan; negative when none has. */
-double rd_rays_overlap(const rd_rays *rays);
+double rd_rays_half_fan(const rd_rays *rays); /* 0 for parallel rays */
 /* Pairs of opposite parallel projections. A fan is rebinned around the trial centre. */
 rd_status rd_rays_opposite(const rd_rays *rays, double trial, rd_line_pairs *pairs, rd_error *err);
 /* The detector bin at this position along those lines. */
