@@ -45,9 +45,9 @@ __kernel void remove_zingers(__global const real *in, ulong4 size, __global cons
             median3(MOST(low, c.low), median3(a.middle, b.middle, c.middle), LEAST(high, c.high));
         const lanes value = load_some(in + line + bin, bins - bin);
         lanes kept = value;
-/* The excess is at most (median - value) / (1 + value), which spares most exponentials. */
-if (!ALL(median - value <= threshold * (1 + value)))
-kept = exp(-value) - exp(-median) > threshold ? median : value;
+        /* The excess is at most (median - value) / (1 + value), which spares most exponentials. */
+        if (!ALL(median - value <= threshold * (1 + value)))
+            kept = exp(-value) - exp(-median) > threshold ? median : value;
         store_some(kept, out + line + bin, bins - bin);
         if (!ALL(kept == value))
             for (ulong i = bin; i < min(bin + LANES, bins); i++)

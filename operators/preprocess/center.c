@@ -13,44 +13,39 @@ static const double PRECISE = 0.1, SETTLED = 0.05, WORST_ERROR = 2;
 static const double MOST_FAN_DISTORTION = 4; /* across the detector, in rays taken as parallel */
 /* The angle by which the end views may miss being opposite, at most and at best. */
 static const double WIDEST_END_GAP = 16 * M_PI / 180, NARROW_END_GAP = 2.5 * M_PI / 180;
-static const double EXTRAPOLATION_ERROR = 0.05; /* of the distance extrapolated over */
 
 static const rd_axis_estimate NO_ESTIMATE = {.error = INFINITY};
 
-/* Follows a match down the scales, and keeps the most precise. When the pairs are not quite
- * opposite, `further` holds pairs that are less so, and the centre lies `beyond` times their
- * difference past the first. */
-static rd_axis_estimate refine(const rd_pyramid *pairs, const rd_pyramid *further, double beyond) {
-    const rd_mirror start = rd_mirror_search(pairs);
+/* Follows the best match through the scales whose samples span at least `finest` bins, and keeps
+ * the most precise. */
+static rd_axis_estimate refine(const rd_pyramid *pyramid, double finest) {
+    const rd_mirror start = rd_mirror_search(pyramid);
     rd_axis_estimate best = NO_ESTIMATE;
     if (!isfinite(start.error))
         return best;
-    double at = start.position, further_at = at;
-    for (size_t scale = RD_MIN(start.scale + 3, pairs->scales); scale-- > 0;) {
-        const rd_mirror near =
-            rd_mirror_near(pairs, scale, scale < start.scale ? at : start.position);
-        const rd_mirror far = further ? rd_mirror_near(further, scale, further_at) : near;
-        if (!isfinite(near.error + far.error))
+    double at = start.position;
+    for (size_t scale = pyramid->scales; scale-- > 0;) {
+        const double span = ldexp(1, (int)scale);
+        if (span < finest && isfinite(best.error))
+            break;
+        if (scale > start.scale + 2 && span > 4 * finest)
             continue;
-        const bool strayed = fabs(near.position - start.position) > ldexp(1, (int)start.scale + 1);
-        if (strayed)
+        const rd_mirror near = rd_mirror_near(pyramid, scale, at);
+        const double stray = fabs(near.position - start.position);
+        if (!isfinite(near.error) || stray > ldexp(2, (int)start.scale) + 2 * finest)
             continue;
-        at = near.position;
-        further_at = far.position;
-        const double step = beyond * (at - further_at);
-        const double noise = hypot((1 + beyond) * near.error, beyond * far.error);
-        const double error = hypot(noise, EXTRAPOLATION_ERROR * step);
-        if (error < best.error)
-            best = (rd_axis_estimate){at + step, error, start.confidence};
+        at = scale <= start.scale ? near.position : at;
+        if (near.error < best.error)
+            best = (rd_axis_estimate){near.position, near.error, start.confidence};
     }
     return best;
 }
 
-static rd_status match_pairs(const rd_line_pairs *pairs, bool moving_only, rd_axis_estimate *out,
-                             rd_error *err) {
+static rd_status match_pairs(const rd_line_pairs *pairs, bool moving_only, double finest,
+                             rd_axis_estimate *out, rd_error *err) {
     rd_pyramid pyramid = {0};
     const rd_status st = rd_pyramid_build(pairs, moving_only, &pyramid, err);
-    *out = st == RD_OK ? refine(&pyramid, NULL, 0) : NO_ESTIMATE;
+    *out = st == RD_OK ? refine(&pyramid, finest) : NO_ESTIMATE;
     rd_pyramid_free(&pyramid);
     return st;
 }
@@ -64,9 +59,9 @@ static rd_status match_opposites(const rd_rays *rays, double trial, rd_axis_esti
     *out = NO_ESTIMATE;
     RD_TRY(rd_rays_opposite(rays, trial, &pairs, err));
     if (rays->is_full_turn)
-        RD_TRY(match_pairs(&pairs, true, out, err));
+        RD_TRY(match_pairs(&pairs, true, 0, out, err));
     if (out->error > PRECISE) {
-        RD_TRY(match_pairs(&pairs, false, &whole, err));
+        RD_TRY(match_pairs(&pairs, false, 0, &whole, err));
         if (whole.error < out->error && fabs(whole.center - out->center) <= 4 * out->error)
             *out = whole;
     }
@@ -80,7 +75,7 @@ done:
  * fan's angle squared, so a few rounds settle it. */
 static rd_status from_opposite_rays(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
     const double remaining = pow(rd_rays_half_fan(rays), 2);
-double trial = (double)(rays->space.dim[2] - 1) / 2;
+    double trial = (double)(rays->space.dim[2] - 1) / 2;
     for (int round = 0; round < MOST_REBINNINGS; round++) {
         RD_CHECK(match_opposites(rays, trial, out, err));
         if (!isfinite(out->error) || remaining * fabs(out->center - trial) < SETTLED)
@@ -90,28 +85,17 @@ double trial = (double)(rays->space.dim[2] - 1) / 2;
     return RD_OK;
 }
 
-/* The end views of a half turn fall a little short of opposite, and so mirror about a position
- * that is off in step with that gap. Two gaps give the position at none. */
+/* Extrapolating the end views holds only at scales over which little moves meanwhile. */
 static rd_status match_ends(const rd_rays *rays, size_t averaged, rd_axis_estimate *out,
                             rd_error *err) {
     rd_status st = RD_OK;
-    rd_line_pairs pairs[2] = {0};
-    rd_pyramid pyramids[2] = {0};
-    double gaps[2];
-    for (size_t i = 0; i < 2; i++) {
-        RD_TRY(rd_rays_ends(rays, i * averaged, averaged, &pairs[i], &gaps[i], err));
-        RD_TRY(rd_pyramid_build(&pairs[i], false, &pyramids[i], err));
-    }
-    const double beyond = gaps[0] / (gaps[1] - gaps[0]);
-    if (fabs(gaps[0]) < rays->step / 100)
-        *out = refine(&pyramids[0], NULL, 0);
-    else
-        *out = fabs(beyond) <= 4 ? refine(&pyramids[0], &pyramids[1], beyond) : NO_ESTIMATE;
+    rd_line_pairs pairs = {0};
+    double reach;
+    RD_TRY(rd_rays_ends(rays, averaged, &pairs, &reach, err));
+    const double typical_radius = (double)rays->space.dim[2] / 4;
+    RD_TRY(match_pairs(&pairs, false, reach * typical_radius, out, err));
 done:
-    for (size_t i = 0; i < 2; i++) {
-        rd_line_pairs_free(&pairs[i]);
-        rd_pyramid_free(&pyramids[i]);
-    }
+    rd_line_pairs_free(&pairs);
     return st;
 }
 
@@ -148,9 +132,11 @@ static rd_status try_finder(const rd_rays *rays, finder_fn *find, const char *me
 static rd_status find(const rd_rays *rays, rd_center *out, rd_error *err) {
     const double end_gap = M_PI - rays->span;
     /* The rays at a fan's very edge seldom meet the sample, so half the fan is counted. */
-const bool has_opposites = rays->is_full_turn || rd_rays_half_fan(rays) - end_gap > 2 * rays->step;
-    const bool is_parallel = rd_rays_half_fan(rays) * (double)rays->space.dim[2] < MOST_FAN_DISTORTION;
-const bool has_ends = is_parallel && !rays->is_full_turn && fabs(end_gap) <= WIDEST_END_GAP;
+    const bool has_opposites =
+        rays->is_full_turn || rd_rays_half_fan(rays) - end_gap > 2 * rays->step;
+    const bool is_parallel =
+        rd_rays_half_fan(rays) * (double)rays->space.dim[2] < MOST_FAN_DISTORTION;
+    const bool has_ends = is_parallel && !rays->is_full_turn && fabs(end_gap) <= WIDEST_END_GAP;
     rd_axis_estimate best = NO_ESTIMATE;
     out->method = has_opposites || has_ends
                       ? "no centre makes opposite views agree"

@@ -7,7 +7,7 @@
 
 enum { MOST_VIEWS = 256, FEWEST_VIEWS = 6 };
 
-static const double LEAST_MASS = 1e-3; /* as a part of the air's */
+static const double LEAST_MASS = 1e-3;       /* as a part of the air's */
 static const double MOST_MASS_SPREAD = 0.03; /* between views, as a part of the mass */
 static const double MOST_AIR_SLOPE = 0.02;   /* across the detector, as a part of the mean height */
 static const double LEAST_ERROR = 0.1;       /* bins: what the fit cannot see */
@@ -65,7 +65,7 @@ static rd_axis_estimate fit_constant(double *position, double *cosine, double *s
     for (size_t i = 0; i < count; i++)
         misfit += position[i] * position[i] / (double)(count - 3);
     /* A misfit that is not noise, as from wrong angles, does not average out over the views. */
-return (rd_axis_estimate){product / norm, sqrt(misfit * (1 + (double)count / 16) / norm), 0};
+    return (rd_axis_estimate){product / norm, sqrt(misfit * (1 + (double)count / 16) / norm), 0};
 }
 
 rd_status rd_axis_from_mass(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
@@ -87,13 +87,13 @@ rd_status rd_axis_from_mass(const rd_rays *rays, rd_axis_estimate *out, rd_error
         mass += m.mass / (double)count;
         mass_squared += m.mass * m.mass / (double)count;
         air = fmax(air, fabs(m.air));
-air_step += m.air_step / (double)count;
+        air_step += m.air_step / (double)count;
     }
     free(line);
     const double spread = sqrt(fmax(mass_squared - mass * mass, 0)) / mass;
     const rd_axis_estimate fit = fit_constant(position, cosine, sine, count);
-    if (mass > LEAST_MASS * air * bins && spread < MOST_MASS_SPREAD && fabs(air_step) < MOST_AIR_SLOPE * mass / bins &&
-        fit.center > 0 && fit.center < bins - 1) {
+    if (mass > LEAST_MASS * air * bins && spread < MOST_MASS_SPREAD &&
+        fabs(air_step) < MOST_AIR_SLOPE * mass / bins && fit.center > 0 && fit.center < bins - 1) {
         const double air_shift = air_step * bins * bins / (12 * mass);
         *out = (rd_axis_estimate){fit.center, hypot(hypot(fit.error, air_shift), LEAST_ERROR),
                                   0.8 * (1 - spread / MOST_MASS_SPREAD / 2)};

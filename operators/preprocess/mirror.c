@@ -2,7 +2,13 @@
 
 #include <math.h>
 
-enum { LONGEST_SEARCHED = 512, SHORTEST_OVERLAP = 8, MOST_CLIMB = 64, SIDE_LOBE_REACH = 10, PARTS = 8 };
+enum {
+    LONGEST_SEARCHED = 512,
+    SHORTEST_OVERLAP = 8,
+    MOST_CLIMB = 64,
+    SIDE_LOBE_REACH = 10,
+    PARTS = 8
+};
 
 static const double SAMPLES_PER_FREEDOM = 3; /* slopes this near each other vary together */
 static const double LEAST_SIGNIFICANCE = 5;  /* standard deviations above chance */
@@ -37,7 +43,7 @@ static match match_at(const rd_pyramid *pyramid, size_t scale, long twice) {
     const rd_line_pairs *slopes = &pyramid->slopes[scale];
     const long length = (long)slopes->length, shift = length - 1 - twice;
     double product = 0, energy = 0;
-long longest = 0;
+    long longest = 0;
     for (size_t line = 0; line < 2 * slopes->count; line += 2) {
         const rd_run other = slopes->valid[line + 1];
         const rd_run run =
@@ -122,7 +128,8 @@ static double rival_strength(const match *matches, const double *strengths, long
 /* An edge that wobbles is the negative of its own mirror image, which puts false peaks on either
  * side of a trough as deep. */
 static bool is_side_lobe(const match *matches, long count, long best) {
-    for (long i = RD_MAX(best - SIDE_LOBE_REACH, 0); i < RD_MIN(best + SIDE_LOBE_REACH + 1, count); i++)
+    for (long i = RD_MAX(best - SIDE_LOBE_REACH, 0); i < RD_MIN(best + SIDE_LOBE_REACH + 1, count);
+         i++)
         if (-matches[i].correlation > DEEPEST_TROUGH * matches[best].correlation)
             return true;
     return false;

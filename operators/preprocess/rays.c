@@ -122,7 +122,7 @@ double rd_rays_bin(const rd_rays *rays, double trial, double position) {
 }
 
 double rd_rays_half_fan(const rd_rays *rays) {
-return fan_angle(rays, 0, (double)rays->space.dim[2] / 2);
+    return fan_angle(rays, 0, (double)rays->space.dim[2] / 2);
 }
 
 /* Finds `angle` on the arc, between *place and the next, starting the search at *place. */
@@ -205,18 +205,26 @@ rd_status rd_rays_opposite(const rd_rays *rays, double trial, rd_line_pairs *pai
     return RD_OK;
 }
 
-rd_status rd_rays_ends(const rd_rays *rays, size_t skip, size_t count, rd_line_pairs *pairs,
-                       double *gap, rd_error *err) {
+/* The mean angle by which `count` views from each end, after `skip`, fall short of opposite. */
+static double end_gap(const rd_rays *rays, size_t skip, size_t count) {
+    double gap = M_PI;
+    for (size_t early = skip; early < skip + count; early++)
+        gap -= (rays->angle[rays->count - 1 - early] - rays->angle[early]) / (double)count;
+    return gap;
+}
+
+rd_status rd_rays_ends(const rd_rays *rays, size_t averaged, rd_line_pairs *pairs, double *reach,
+                       rd_error *err) {
+    const double outer = end_gap(rays, 0, averaged), inner = end_gap(rays, averaged, averaged);
+    const double beyond = outer / fmax(inner - outer, SAME_ANGLE);
     RD_CHECK(rd_line_pairs_new(rays->rows, rays->space.dim[2], pairs, err));
     pairs->rows = pairs->independent = rays->rows;
-    *gap = M_PI;
-    for (size_t early = skip; early < skip + count; early++) {
-        const size_t late = rays->count - 1 - early;
-        *gap -= (rays->angle[late] - rays->angle[early]) / (double)count;
+    *reach = sqrt(fabs(outer * inner));
+    for (size_t early = 0; early < 2 * averaged; early++)
         for (size_t row = 0; row < rays->rows; row++) {
-            rd_rays_add(rays, early, row, 1, rd_line(pairs, 2 * row));
-            rd_rays_add(rays, late, row, 1, rd_line(pairs, 2 * row + 1));
+            const double factor = early < averaged ? 1 + beyond : -beyond;
+            rd_rays_add(rays, early, row, factor, rd_line(pairs, 2 * row));
+            rd_rays_add(rays, rays->count - 1 - early, row, factor, rd_line(pairs, 2 * row + 1));
         }
-    }
     return RD_OK;
 }

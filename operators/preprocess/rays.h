@@ -43,10 +43,10 @@ rd_status rd_rays_opposite(const rd_rays *rays, double trial, rd_line_pairs *pai
 /* The detector bin at this position along those lines. */
 double rd_rays_bin(const rd_rays *rays, double trial, double position);
 
-/* Pairs the mean of `count` views from the start of the arc with that of as many from its end,
- * after `skip` at each. *gap is the angle by which they fall short of being opposite. */
-rd_status rd_rays_ends(const rd_rays *rays, size_t skip, size_t count, rd_line_pairs *pairs,
-                       double *gap, rd_error *err);
+/* Pairs the two ends of a half turn. Each is extrapolated to exactly opposite, from two means of
+ * `averaged` views. *reach is the angle that this takes the views to change evenly over. */
+rd_status rd_rays_ends(const rd_rays *rays, size_t averaged, rd_line_pairs *pairs, double *reach,
+                       rd_error *err);
 
 /* Fits a sinusoid to the centres of mass of parallel views that hold the whole sample. */
 rd_status rd_axis_from_mass(const rd_rays *rays, rd_axis_estimate *out, rd_error *err);

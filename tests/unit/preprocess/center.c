@@ -92,6 +92,14 @@ TEST(center, of_a_sample_wider_than_the_detector) {
     expect_scans_found(ORBITS, RD_COUNT(ORBITS), (conditions){.radius = 170, .noise = 0.005});
 }
 
+TEST(center, when_the_sample_moves_far_between_the_end_views) {
+    for (int i = 0; i < 20; i++) {
+        const rd_geometry *g =
+            test_geometry("angles=150 bins=500 center=%f", test_uniform(200, 300));
+        expect_found(g, sample(g, (conditions){.radius = 300}), "sparse views");
+    }
+}
+
 TEST(center, near_the_edge_of_the_detector) {
     const char *const scans[] = {"angles=360 angle_range=360 bins=256 center=20.3",
                                  "angles=360 angle_range=360 bins=1100 center=1070.6",
