@@ -8,8 +8,9 @@
 
 enum { FEWEST_BINS = 8, MOST_REBINNINGS = 4, MOST_VIEWS_AVERAGED = 16 };
 
+static const double LEAST_CONFIDENCE = 0.25;
 /* In bins. */
-static const double PRECISE = 0.1, SETTLED = 0.05, WORST_ERROR = 2;
+static const double PRECISE = 0.1, SETTLED = 0.05;
 static const double MOST_FAN_DISTORTION = 4; /* across the detector, in rays taken as parallel */
 /* The angle by which the end views may miss being opposite, at most and at best. */
 static const double WIDEST_END_GAP = 16 * M_PI / 180, NARROW_END_GAP = 2.5 * M_PI / 180;
@@ -119,13 +120,12 @@ static rd_status try_finder(const rd_rays *rays, finder_fn *find, const char *me
                             rd_axis_estimate *best, rd_center *out, rd_error *err) {
     rd_axis_estimate estimate = NO_ESTIMATE;
     RD_CHECK(find(rays, &estimate, err));
-    if (estimate.error >= fmin(best->error, WORST_ERROR))
+    const double confidence = estimate.confidence / hypot(1, 2 * estimate.error);
+    if (estimate.error >= best->error || confidence < LEAST_CONFIDENCE)
         return RD_OK;
     *best = estimate;
-    *out = (rd_center){.found = true,
-                       .center = estimate.center,
-                       .confidence = estimate.confidence / hypot(1, 2 * estimate.error),
-                       .method = method};
+    *out = (rd_center){
+        .found = true, .center = estimate.center, .confidence = confidence, .method = method};
     return RD_OK;
 }
 

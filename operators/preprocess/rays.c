@@ -182,7 +182,7 @@ rd_status rd_rays_opposite(const rd_rays *rays, double trial, rd_line_pairs *pai
     const size_t length = 1 + (size_t)(fan > 0 ? fan / bin_angle(rays) : last_bin);
     const double first = rays->angle[0] - (rays->is_full_turn ? 0 : fan / 2);
     const double range = rays->is_full_turn ? M_PI : rays->span - M_PI + fan;
-    const size_t views = (size_t)fmax(1, round(range / rays->step));
+    const size_t views = (size_t)fmax(1, fmin(round(range / rays->step), (double)rays->count / 2));
     const size_t angles = RD_MIN(views, RD_MAX((size_t)FEWEST_ANGLES, PAIRS / rays->rows));
     const size_t averaged = RD_MIN(views / angles, (size_t)MOST_VIEWS_PER_LINE);
     column *columns;
