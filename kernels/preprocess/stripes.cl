@@ -22,14 +22,25 @@ __kernel void column_unrest(__global const real *values, ulong columns, ulong vi
     }
 }
 
-/* The mean of a - b over each column, without `dropped` samples at either end. */
+__kernel void divide_measures(__global real *measures, __global const real *usual, ulong columns) {
+    RD_FOR_EACH (column, columns)
+        measures[column] = usual[column] > 0 ? measures[column] / usual[column] : 1;
+}
+
+/* The mean of a - b over each column, without `dropped` samples at either end. A stripe shifts all
+ * of a column alike, so `steady` has that mean only where the differences scatter less, else 0. */
 __kernel void column_excess(__global const real *a, __global const real *b, ulong columns,
-                            ulong views, ulong dropped, __global real *excess) {
+                            ulong views, ulong dropped, __global real *excess,
+                            __global real *steady) {
     RD_FOR_EACH (column, columns) {
-        real sum = 0;
-        for (ulong i = column * views + dropped; i < (column + 1) * views - dropped; i++)
+        real sum = 0, squares = 0;
+        for (ulong i = column * views + dropped; i < (column + 1) * views - dropped; i++) {
             sum += a[i] - b[i];
-        excess[column] = sum / (views - 2 * dropped);
+            squares += (a[i] - b[i]) * (a[i] - b[i]);
+        }
+        const real mean = sum / (views - 2 * dropped);
+        excess[column] = mean;
+        steady[column] = 2 * mean * sum > squares ? mean : 0;
     }
 }
 

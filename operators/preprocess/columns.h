@@ -13,8 +13,15 @@ rd_status rd_columns_unsort(const rd_array *sorted, rd_buffer *origins, rd_array
  * *out. */
 rd_status rd_columns_median(const rd_array *in, int window, rd_array **out, rd_error *err);
 
-/* Marks the bins of each row of [rows][bins] `measures` that lie far off the row's spread, and the
- * bins beside them. Neither end of a row is marked, and nor is a row with over a third of such
- * bins. */
-rd_status rd_mark_outliers(const double *measures, size_t rows, size_t bins, double ratio,
-                           uint8_t *marks, rd_error *err);
+/* Each array is [rows][bins]. */
+typedef struct {
+    size_t rows, bins;
+    double *measures; /* which give a row's usual spread */
+    double *suspects; /* which are held against it */
+    double ratio;     /* by which an outlier exceeds the spread */
+    uint8_t *marks;   /* zeroed */
+} rd_outliers;
+
+/* Marks the runs of suspects that lie abruptly far off their row's spread, and the bins beside
+ * them. Neither end of a row is marked, and nor is a row with over a third of such bins. */
+rd_status rd_mark_outliers(rd_outliers *search, rd_error *err);

@@ -25,10 +25,11 @@ static const rd_param params[] = {
     {RD_CHOICE(rd_prepare_options, stripes, stripe_methods), .fallback = "none", .common = true,
      .help = "Ring removal: sort takes out narrow stripes, large strong wide ones, dead those of "
              "unresponsive or flickering pixels, and all does the three"},
-    {RD_INT(rd_prepare_options, stripe_size), .fallback = "21", RD_RANGE(3, 301), .unit = "bins",
+    {RD_INT(rd_prepare_options, stripe_size),
+     .automatic = "7, or 11 from 768 bins, or 21 from 1536", RD_RANGE(3, 301), .unit = "bins",
      .help = "The median's width for narrow stripes, made odd: over twice the widest of them"},
-    {RD_INT(rd_prepare_options, large_stripe_size), .fallback = "61", RD_RANGE(3, 301),
-     .unit = "bins", .help = "The median's width for large and dead stripes"},
+    {RD_INT(rd_prepare_options, large_stripe_size), .automatic = "31, or 61 from 768 bins",
+     RD_RANGE(3, 301), .unit = "bins", .help = "The median's width for large and dead stripes"},
     {RD_DOUBLE(rd_prepare_options, stripe_snr), .fallback = "3", RD_RANGE(1, 1e6),
      .help = "How far a large or dead stripe must stand out from the noise; lower finds more"},
     {RD_DOUBLE(rd_prepare_options, paganin), .fallback = "0", RD_RANGE(0, 1e9),
@@ -113,6 +114,16 @@ static rd_status refuse_transmissions(const rd_prepare_options *options, rd_erro
                    name);
 }
 
+/* A median that is wide against the sample's own features harms them. */
+static void choose_stripe_sizes(rd_prepare_options *options, size_t bins) {
+    if (options->stripe_size == RD_UNSET)
+        options->stripe_size = bins < 768 ? 7 : bins < 1536 ? 11 : 21;
+    if (options->large_stripe_size == RD_UNSET)
+        options->large_stripe_size = bins < 768 ? 31 : 61;
+    options->stripe_size |= 1;
+    options->large_stripe_size |= 1;
+}
+
 rd_status rd_preparation_new(const rd_settings *settings, const rd_geometry *raw, bool has_flats,
                              rd_preparation **out, rd_error *err) {
     rd_status st = RD_OK;
@@ -134,8 +145,7 @@ rd_status rd_preparation_new(const rd_settings *settings, const rd_geometry *raw
     RD_TRY(make_window(&p->options, raw->rows, raw->bins, &p->window, err));
     if (p->options.paganin > 0)
         RD_TRY(rd_paganin_plan(raw, p, err));
-    p->options.stripe_size |= 1;
-    p->options.large_stripe_size |= 1;
+    choose_stripe_sizes(&p->options, p->window.bins / p->window.binning);
     RD_TRY(rd_sort_order(raw->angles, raw->views, &p->view_order, err));
     *out = p;
     p = NULL;

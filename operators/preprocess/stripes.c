@@ -17,32 +17,28 @@ static rd_status new_measures(const rd_array *columns, rd_array **out, rd_error 
     return rd_array_new(columns->queue, &space, "stripe measures", out, err);
 }
 
-/* Marks the columns whose measure stands out, as a multiple of `usual` if that is given. */
-static rd_status mark(const rd_pass *pass, const rd_array *measures, const rd_array *usual,
+/* Marks the columns whose suspect value lies outside the spread of the measures. */
+static rd_status mark(const rd_pass *pass, const rd_array *measures, const rd_array *suspects,
                       const char *fact, rd_buffer **out, rd_error *err) {
     const rd_preparation *p = pass->preparation;
-    const size_t rows = measures->space.dim[0], bins = measures->space.dim[1];
     const rd_span counted = rd_span_from(pass->counted, pass->used.first);
+    const size_t rows = measures->space.dim[0], bins = measures->space.dim[1];
     rd_status st = RD_OK;
-    double *values = NULL, *divisors = NULL, marked = 0;
-    uint8_t *marks = NULL;
-    RD_TRY(rd_read_reals(measures, &values, err));
-    if (usual) {
-        RD_TRY(rd_read_reals(usual, &divisors, err));
-        for (size_t i = 0; i < rows * bins; i++)
-            values[i] = divisors[i] > 0 ? values[i] / divisors[i] : 1;
-    }
-    RD_TRY(RD_ALLOC(marks, rows * bins, err));
-    RD_TRY(rd_mark_outliers(values, rows, bins, p->options.stripe_snr, marks, err));
-    RD_TRY(rd_buffer_new_table(pass->queue, marks, rows * bins, "stripe marks", out, err));
+    rd_outliers search = {.rows = rows, .bins = bins, .ratio = p->options.stripe_snr};
+    double marked = 0;
+    RD_TRY(rd_read_reals(measures, &search.measures, err));
+    RD_TRY(rd_read_reals(suspects, &search.suspects, err));
+    RD_TRY(RD_ALLOC(search.marks, rows * bins, err));
+    RD_TRY(rd_mark_outliers(&search, err));
+    RD_TRY(rd_buffer_new_table(pass->queue, search.marks, rows * bins, "stripe marks", out, err));
     for (size_t row = counted.first; row < counted.end; row += p->window.row_binning)
         for (size_t bin = 0; bin < bins; bin++)
-            marked += marks[row / p->window.row_binning * bins + bin];
+            marked += search.marks[row / p->window.row_binning * bins + bin];
     rd_report_add(pass->report, fact, marked);
 done:
-    free(values);
-    free(divisors);
-    free(marks);
+    free(search.measures);
+    free(search.suspects);
+    free(search.marks);
     return st;
 }
 
@@ -62,7 +58,14 @@ static rd_status remove_dead(const rd_pass *pass, rd_array *columns, rd_error *e
                                      RD_U64(size.dim[2]), RD_BUF(order), rd_array_arg(unrest))};
     RD_TRY(rd_launch(pass->queue, &measure, err));
     RD_TRY(rd_columns_median(unrest, pass->preparation->options.large_stripe_size, &usual, err));
-    RD_TRY(mark(pass, unrest, usual, "dead_stripe_bins", &marks, err));
+    const rd_call compare = {
+        .source = SOURCE,
+        .dtype = pass->dtype,
+        .kernel = "divide_measures",
+        .global = {column_count(columns)},
+        RD_ARGS(rd_array_arg(unrest), rd_array_arg(usual), RD_U64(column_count(columns)))};
+    RD_TRY(rd_launch(pass->queue, &compare, err));
+    RD_TRY(mark(pass, unrest, unrest, "dead_stripe_bins", &marks, err));
     const rd_call bridge = {.source = SOURCE,
                             .dtype = pass->dtype,
                             .kernel = "bridge_columns",
@@ -81,19 +84,21 @@ done:
 static rd_status remove_large(const rd_pass *pass, rd_array *sorted, rd_error *err) {
     const rd_extent size = rd_extent_of(&sorted->space);
     rd_status st = RD_OK;
-    rd_array *smoothed = NULL, *excess = NULL;
+    rd_array *smoothed = NULL, *excess = NULL, *steady = NULL;
     rd_buffer *marks = NULL;
     RD_TRY(rd_columns_median(sorted, pass->preparation->options.large_stripe_size, &smoothed, err));
     RD_TRY(new_measures(sorted, &excess, err));
+    RD_TRY(new_measures(sorted, &steady, err));
     const rd_call measure = {.source = SOURCE,
                              .dtype = pass->dtype,
                              .kernel = "column_excess",
                              .global = {column_count(sorted)},
                              RD_ARGS(rd_array_arg(sorted), rd_array_arg(smoothed),
                                      RD_U64(column_count(sorted)), RD_U64(size.dim[2]),
-                                     RD_U64(size.dim[2] / DROPPED_PART), rd_array_arg(excess))};
+                                     RD_U64(size.dim[2] / DROPPED_PART), rd_array_arg(excess),
+                                     rd_array_arg(steady))};
     RD_TRY(rd_launch(pass->queue, &measure, err));
-    RD_TRY(mark(pass, excess, NULL, "large_stripe_bins", &marks, err));
+    RD_TRY(mark(pass, excess, steady, "large_stripe_bins", &marks, err));
     const rd_call replace = {
         .source = SOURCE,
         .dtype = pass->dtype,
@@ -103,6 +108,7 @@ static rd_status remove_large(const rd_pass *pass, rd_array *sorted, rd_error *e
 done:
     rd_array_free(smoothed);
     rd_array_free(excess);
+    rd_array_free(steady);
     rd_buffer_release(marks);
     return st;
 }

@@ -105,6 +105,12 @@ TEST(measured, neutron) {
     for (size_t bin = 314; bin <= 346; bin += 32)
         EXPECT_NEAR(stripe_height(clean.values, 459, 503, bin), 0,
                     stripe_height(got.values, 459, 503, bin) / 5);
+    double change = 0;
+    for (size_t i = 0; i < 459 * 503; i++)
+        change += labs((long)(i % 503) - 314) > 1 && labs((long)(i % 503) - 346) > 1
+                      ? pow(clean.values[i] - got.values[i], 2) / (459 * 503)
+                      : 0;
+    EXPECT_NEAR(sqrt(change), 0, 0.0001);
     expect_center(scan.geometry, got.array, 244.9);
     expect_center(test_geometry("angles=458 angle_range=360 bins=303"),
                   cut(got.array, (rd_box){{0, 0, 200}, {458, 1, 303}}), 44.9);

@@ -38,7 +38,7 @@ TEST(stripes, sorting_matches_a_plain_version) {
                                 .data = test_array(rd_space3(RD_FLOAT32, views, 1, bins), values)};
         const double *expected = sorted_median(values, views, bins, 21);
         const test_prepared got =
-            test_prepare(&scan, "stripes=sort", i == 2 ? RD_FLOAT64 : RD_FLOAT32, 0);
+            test_prepare(&scan, "stripes=sort stripe_size=21", i == 2 ? RD_FLOAT64 : RD_FLOAT32, 0);
         EXPECT_NEAR(test_largest_difference(got.values, expected, views * bins), 0, 0);
     }
 }
@@ -64,13 +64,13 @@ TEST(stripes, each_method_removes_its_own_kind) {
     for (size_t i = 0; i < SAMPLES; i++) {
         const size_t bin = i % BINS;
         data[i] = truth[i] + test_uniform(-0.005, 0.005);
-        data[i] += bin == 50 || bin == 51 ? 0.1 : bin >= 150 && bin < 170 ? -0.1 : 0;
+        data[i] += bin == 50 || bin == 51 ? 0.1 : bin >= 150 && bin < 162 ? -0.1 : 0;
         data[i] = bin == 300 ? 0.5 : bin == 340 ? test_uniform(0, 2) : data[i];
     }
     const test_scan scan = {.geometry = g,
                             .data = test_array(rd_geometry_projections(g, RD_FLOAT32), data)};
     const double *sort = test_prepare(&scan, "stripes=sort", RD_FLOAT32, 0).values;
-    EXPECT(worst_column(sort, truth, 0, 140) < 0.005 && worst_column(sort, truth, 150, 170) > 0.09);
+    EXPECT(worst_column(sort, truth, 0, 140) < 0.005 && worst_column(sort, truth, 150, 162) > 0.09);
     const double *large = test_prepare(&scan, "stripes=large", RD_FLOAT32, 0).values;
     EXPECT_NEAR(worst_column(large, truth, 0, 290), 0, 0.005);
     const test_prepared dead = test_prepare(&scan, "stripes=dead", RD_FLOAT32, 0);
