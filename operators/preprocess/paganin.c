@@ -57,7 +57,8 @@ size_t rd_paganin_length(const rd_preparation *p) {
 
 static rd_status smooth_rows(const rd_pass *pass, rd_array *spectra, rd_error *err) {
     const rd_preparation *p = pass->preparation;
-    const size_t *dim = spectra->space.dim, length = dim[2], width = 2 * length;
+    const size_t pairs = spectra->space.dim[0], rows = spectra->space.dim[1];
+    const size_t length = spectra->space.dim[2], width = 2 * length;
     rd_status st = RD_OK;
     double *values = NULL;
     rd_buffer *rates = NULL, *gains = NULL;
@@ -72,10 +73,10 @@ static rd_status smooth_rows(const rd_pass *pass, rd_array *spectra, rd_error *e
     const rd_call call = {.source = "kernels/preprocess/paganin.cl",
                           .dtype = pass->dtype,
                           .kernel = "smooth_rows",
-                          .global = {rd_ceil_div(width, rd_lanes(pass->queue)), dim[0]},
+                          .global = {rd_ceil_div(width, rd_lanes(pass->queue)), pairs},
                           .local = {rd_group_size(pass->queue), 1, 1},
-                          RD_ARGS(rd_array_arg(spectra), RD_U64(dim[0]), RD_U64(dim[1]),
-                                  RD_U64(width), RD_BUF(rates), RD_BUF(gains))};
+                          RD_ARGS(rd_array_arg(spectra), RD_U64(pairs), RD_U64(rows), RD_U64(width),
+                                  RD_BUF(rates), RD_BUF(gains))};
     RD_TRY(rd_launch(pass->queue, &call, err));
 done:
     free(values);

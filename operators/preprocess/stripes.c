@@ -31,9 +31,9 @@ static rd_status mark(const rd_pass *pass, const rd_array *measures, const rd_ar
     RD_TRY(RD_ALLOC(search.marks, rows * bins, err));
     RD_TRY(rd_mark_outliers(&search, err));
     RD_TRY(rd_buffer_new_table(pass->queue, search.marks, rows * bins, "stripe marks", out, err));
-    for (size_t row = counted.first; row < counted.end; row += p->window.row_binning)
-        for (size_t bin = 0; bin < bins; bin++)
-            marked += search.marks[row / p->window.row_binning * bins + bin];
+    const size_t merged = p->window.row_binning;
+    for (size_t i = counted.first / merged * bins; i < counted.end / merged * bins; i++)
+        marked += search.marks[i];
     rd_report_add(pass->report, fact, marked);
 done:
     free(search.measures);

@@ -76,6 +76,8 @@ static const char *const ORBITS[] = {
     "angles=361 angle_range=361 bins=256 center=101.4",
     "angles=400 angle_range=720 bins=256 center=127.9",
     FAN " angles=240 bins=256 center=143.7",
+    "type=cone source_origin=300 source_detector=450 detector_spacing=1.5 angles=200 bins=256 "
+    "rows=3 center=118.6",
     FAN " angles=240 angle_range=-360 bins=256 center=109.2",
     FAN " angles=250 angle_range=250 bins=256 rows=4 center=135.45"};
 

@@ -110,7 +110,8 @@ TEST(measured, neutron) {
         change += labs((long)(i % 503) - 314) > 1 && labs((long)(i % 503) - 346) > 1
                       ? pow(clean.values[i] - got.values[i], 2) / (459 * 503)
                       : 0;
-    EXPECT_NEAR(sqrt(change), 0, 0.0001);
+    EXPECT_NEAR(sqrt(change), 0, 0.01); /* the rods stay */
+    EXPECT_NEAR(test_fact(&clean, "large_stripe_bins"), 0, 0);
     expect_center(scan.geometry, got.array, 244.9);
     expect_center(test_geometry("angles=458 angle_range=360 bins=303"),
                   cut(got.array, (rd_box){{0, 0, 200}, {458, 1, 303}}), 44.9);

@@ -17,7 +17,7 @@ typedef struct {
 } test_prepared;
 
 /* Prepares all rows, `slab_rows` at a time, or at once for 0. */
-test_prepared test_prepare(const test_scan *scan, const char *settings, rd_dtype dtype,
+test_prepared test_prepare(const test_scan *scan, const char *words, rd_dtype dtype,
                            size_t slab_rows);
 rd_array *test_counts(rd_space space, const double *values); /* as uint16 */
 double *test_filled(size_t count, double value);

@@ -32,8 +32,9 @@ TEST(stripes, sorting_matches_a_plain_version) {
     for (size_t i = 0; i < RD_COUNT(shapes); i++) {
         const long views = shapes[i][0], bins = shapes[i][1];
         double *values = test_filled(views * bins, 0);
-        for (long k = 0; k < views * bins; k++) /* no ties within a column */
-            values[k] = (double)(test_between(0, 2000) * views + k / bins);
+        for (long view = 0; view < views; view++) /* no ties within a column */
+            for (long bin = 0; bin < bins; bin++)
+                values[view * bins + bin] = (double)(test_between(0, 2000) * views + view);
         const test_scan scan = {.geometry = test_geometry("angles=%ld bins=%ld", views, bins),
                                 .data = test_array(rd_space3(RD_FLOAT32, views, 1, bins), values)};
         const double *expected = sorted_median(values, views, bins, 21);
