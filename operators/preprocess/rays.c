@@ -1,10 +1,12 @@
 #include "operators/preprocess/rays.h"
 
+#include "operators/base/parallel.h"
 #include "operators/preprocess/ranking.h"
 
 #include <math.h>
 
 enum { PAIRS = 128, FEWEST_ANGLES = 16, MOST_VIEWS_PER_LINE = 4, ROUGHNESS_VIEWS = 8 };
+enum { FEWEST_SHARED_SAMPLES = 1 << 16, MOST_THREADS = 8 };
 
 static const double TURN = 2 * M_PI;
 static const double SAME_ANGLE = 1e-5;
@@ -176,6 +178,25 @@ static void add_projection(const rd_rays *rays, const column *columns, double an
         pairs->valid[first + 2 * row] = rd_run_overlap(pairs->valid[first + 2 * row], run);
 }
 
+/* Of `views` angles, `angles` evenly spread ones each start a sum of `averaged`. */
+typedef struct {
+    const rd_rays *rays;
+    const column *columns;
+    rd_line_pairs *pairs;
+    double first, step;
+    size_t views, angles, averaged;
+} sweep;
+
+static rd_status fill_lines(void *context, size_t item, rd_error *err) {
+    (void)err;
+    const sweep *s = context;
+    const size_t k = item / 2, side = item % 2, start = k * s->views / s->angles;
+    for (size_t view = start; view < start + s->averaged; view++)
+        add_projection(s->rays, s->columns, s->first + s->step * (double)view + M_PI * (double)side,
+                       s->pairs, 2 * k * s->rays->rows + side);
+    return RD_OK;
+}
+
 rd_status rd_rays_opposite(const rd_rays *rays, double trial, rd_line_pairs *pairs, rd_error *err) {
     const double last_bin = (double)rays->space.dim[2] - 1, lowest = fan_angle(rays, trial, 0);
     const double fan = fan_angle(rays, trial, last_bin) - lowest;
@@ -192,17 +213,13 @@ rd_status rd_rays_opposite(const rd_rays *rays, double trial, rd_line_pairs *pai
         const double bin = fmin(fmax(rd_rays_bin(rays, trial, (double)i), 0), last_bin);
         columns[i] = (column){(size_t)bin, bin - floor(bin), fan_angle(rays, trial, bin)};
     }
-    for (size_t k = 0; k < angles; k++)
-        for (size_t side = 0; side < 2; side++)
-            for (size_t j = 0; j < averaged; j++) {
-                const size_t view = k * views / angles + j;
-                const double angle = first + range * (double)view / (double)views;
-                add_projection(rays, columns, angle + M_PI * (double)side, pairs,
-                               2 * k * rays->rows + side);
-            }
+    sweep s = {rays, columns, pairs, first, range / (double)views, views, angles, averaged};
+    const size_t threads = pairs->count * length > FEWEST_SHARED_SAMPLES ? rd_host_cores() : 1;
+    const rd_status st =
+        rd_parallel_for(2 * angles, RD_MIN(threads, (size_t)MOST_THREADS), fill_lines, &s, err);
     free(columns);
     pairs->rows = pairs->independent = rays->rows;
-    return RD_OK;
+    return st;
 }
 
 /* The mean angle by which `count` views from each end, after `skip`, fall short of opposite. */

@@ -4,6 +4,7 @@
 #include "tests/unit/preprocess/scans.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static void close_dataset(void *dataset) {
     rd_dataset_close(dataset);
@@ -120,13 +121,20 @@ TEST(measured, neutron) {
 }
 
 TEST(measured, pin) {
-    const rd_dataset *file = open_scan("scans/pin/tiffs");
-    if (!file)
+    const rd_dataset *flat = open_scan("scans/pin/flat_00001.tiff");
+    if (!flat)
         return;
+    rd_array *views =
+        test_counts(rd_space3(RD_UINT16, 91, 135, 160), test_filled(91 * 135 * 160, 0));
+    for (size_t i = 0; i < 91; i++) {
+        char *name = test_alloc(64, 1);
+        snprintf(name, 64, "scans/pin/tiffs/raw_%05zu.tiff", i);
+        OK(rd_array_paste(views, &(rd_box){{i, 0, 0}, {1, 135, 160}}, load(open_scan(name)->data),
+                          ERR));
+    }
     const test_scan scan = {
-        test_geometry("angles=91 angle_start=-88.2 angle_range=182 rows=135 bins=160"),
-        load(file->data), load(open_scan("scans/pin/flat_00001.tiff")->data),
-        load(open_scan("scans/pin/dark_00001.tiff")->data), 0};
+        test_geometry("angles=91 angle_start=-88.2 angle_range=182 rows=135 bins=160"), views,
+        load(flat->data), load(open_scan("scans/pin/dark_00001.tiff")->data), 0};
     const test_prepared got = test_prepare(&scan, "", RD_FLOAT32, 0);
     const size_t rows[][2] = {{68, 1}, {100, 1}, {63, 8}, {0, 135}};
     EXPECT(test_fact(&got, "dead_pixels") >= 1);
