@@ -220,8 +220,13 @@ rd_status rd_buffer_new(rd_queue *queue, size_t bytes, const char *label, rd_buf
     buffer->bytes = bytes;
     atomic_store(&buffer->refs, 1);
     snprintf(buffer->label, sizeof buffer->label, "%s", label);
-    *out = buffer;
-    return RD_OK;
+    /* A capture must not show what another request left in the memory. */
+    const rd_status st = queue->capture ? rd_buffer_zero(queue, buffer, err) : RD_OK;
+    if (st == RD_OK)
+        *out = buffer;
+    else
+        rd_buffer_release(buffer);
+    return st;
 }
 
 rd_buffer *rd_buffer_retain(rd_buffer *buffer) {

@@ -13,10 +13,22 @@ typedef struct {
     const char *text;
 } rd_source_file;
 
+/* The files that an #include may mean: the one beside the including file goes first. */
+typedef struct {
+    char beside[512];
+    const char *as_written; /* the end of `beside` */
+} rd_include_names;
+
+/* False when the line, which ends at a newline or a NUL, is not an #include. */
+bool rd_include_parse(const char *includer, const char *line, rd_include_names *names);
+
+/* In place of a constant's type: the program's RD_REAL. */
+#define RD_CONSTANT_REAL RD_DTYPE_COUNT
+
 /* Becomes `__constant T name[count]` ahead of each source. */
 typedef struct {
     const char *name;
-    rd_dtype dtype; /* float32, float64 or int32 */
+    rd_dtype dtype; /* float32, float64, int32 or RD_CONSTANT_REAL */
     const double *values;
     size_t count;
 } rd_constant;

@@ -42,20 +42,25 @@ static bool find_file(const rd_recipe *recipe, const char *name, rd_source_file 
     return embedded != NULL;
 }
 
-/* Looks beside the including file first, as a compiler would. */
-static bool find_included(const rd_recipe *recipe, const char *includer, const char *line,
-                          rd_source_file *file) {
-    char path[512];
+bool rd_include_parse(const char *includer, const char *line, rd_include_names *names) {
     const char *quoted = after_directive(line, "include");
     if (!quoted || (*quoted != '"' && *quoted != '<'))
         return false;
     const int length = (int)strcspn(++quoted, "\">\n");
     const char *slash = strrchr(includer, '/');
     const int folder = slash ? (int)(slash - includer) + 1 : 0;
-    if ((size_t)snprintf(path, sizeof path, "%.*s%.*s", folder, includer, length, quoted) >=
-        sizeof path)
+    if ((size_t)snprintf(names->beside, sizeof names->beside, "%.*s%.*s", folder, includer, length,
+                         quoted) >= sizeof names->beside)
         return false;
-    return find_file(recipe, path, file) || find_file(recipe, path + folder, file);
+    names->as_written = names->beside + folder;
+    return true;
+}
+
+static bool find_included(const rd_recipe *recipe, const char *includer, const char *line,
+                          rd_source_file *file) {
+    rd_include_names names;
+    return rd_include_parse(includer, line, &names) &&
+           (find_file(recipe, names.beside, file) || find_file(recipe, names.as_written, file));
 }
 
 static void put_line_mark(rd_text *out, size_t line, const char *name) {
@@ -125,29 +130,32 @@ static bool is_identifier(const char *name) {
     return !*name;
 }
 
+static const char *constant_type(rd_dtype dtype) {
+    if (dtype == RD_CONSTANT_REAL)
+        return "RD_REAL";
+    if (dtype == RD_INT32)
+        return "int";
+    return dtype == RD_FLOAT64 ? "double" : "float";
+}
+
 static rd_status put_constant(const rd_constant *constant, rd_text *out, rd_error *err) {
     const bool whole = constant->dtype == RD_INT32;
-    const bool wide = constant->dtype == RD_FLOAT64;
+    const bool narrow = constant->dtype == RD_FLOAT32;
     if (!is_identifier(constant->name) || constant->count == 0)
         return rd_fail(err, RD_EINVALID, "constants",
                        "the constant array '%s' needs a C name and at least one value",
                        constant->name);
-    if (wide)
-        rd_text_puts(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
-    rd_text_printf(out, "static __constant %s %s[%zu] = {",
-                   whole  ? "int"
-                   : wide ? "double"
-                          : "float",
+    rd_text_printf(out, "static __constant %s %s[%zu] = {", constant_type(constant->dtype),
                    constant->name, constant->count);
     for (size_t i = 0; i < constant->count; i++) {
-        const double value = constant->values[i];
-        if (!isfinite(wide ? value : (float)value) || (whole && fabs(value) > INT32_MAX))
-            return rd_fail(err, RD_EINVALID, "constants", "%s[%zu] is out of its type's range",
+        const double value = narrow ? (float)constant->values[i] : constant->values[i];
+        if (!isfinite(value) || (whole && (fabs(value) > INT32_MAX || value != floor(value))))
+            return rd_fail(err, RD_EINVALID, "constants", "%s[%zu] does not fit its type",
                            constant->name, i);
         if (whole)
             rd_text_printf(out, "%.0f,", value);
         else
-            rd_text_printf(out, "%a%s,", wide ? value : (float)value, wide ? "" : "f");
+            rd_text_printf(out, "%a%s,", value, narrow ? "f" : "");
     }
     rd_text_puts(out, "};\n");
     return RD_OK;

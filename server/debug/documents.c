@@ -2,6 +2,7 @@
 
 #include "operators/runtime/program.h"
 #include "operators/runtime/transfers.h"
+#include "server/debug/members.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -14,14 +15,6 @@ static void add_count(cJSON *object, const char *name, uint64_t count) {
     cJSON_AddNumberToObject(object, name, (double)count);
 }
 
-static cJSON *append_object(cJSON *array) {
-    cJSON *object = cJSON_CreateObject();
-    if (cJSON_AddItemToArray(array, object))
-        return object;
-    cJSON_Delete(object);
-    return NULL;
-}
-
 static void add_words(cJSON *array, const char *text) {
     for (size_t length = 0; *(text += strspn(text, " ")); text += length) {
         char word[128];
@@ -32,8 +25,6 @@ static void add_words(cJSON *array, const char *text) {
 }
 
 static void add_limits(cJSON *json, const rd_device_info *info) {
-    const size_t *dims = info->max_group_dims;
-    const double extents[] = {(double)dims[0], (double)dims[1], (double)dims[2]};
     add_count(json, "compute_units", info->compute_units);
     add_count(json, "clock_mhz", info->clock_mhz);
     add_count(json, "float_vector_width", info->float_vector_width);
@@ -42,7 +33,7 @@ static void add_limits(cJSON *json, const rd_device_info *info) {
     add_count(json, "local_memory_bytes", info->local_memory_bytes);
     add_count(json, "constant_memory_bytes", info->constant_memory_bytes);
     add_count(json, "max_work_group_size", info->max_group_size);
-    cJSON_AddItemToObject(json, "max_work_item_sizes", cJSON_CreateDoubleArray(extents, 3));
+    cJSON_AddItemToObject(json, "max_work_item_sizes", rd_json_sizes(info->max_group_dims, 3));
 }
 
 static rd_device *device_in_use(const rd_runtime *runtime, const rd_device_info *info) {
@@ -75,14 +66,14 @@ cJSON *rd_devices_json(const rd_runtime *runtime) {
     cJSON *devices = cJSON_AddArrayToObject(json, "devices");
     const rd_device_info *info = NULL;
     for (size_t i = 0; (info = rd_runtime_found(runtime, i)); i++)
-        describe_device(append_object(devices), info, device_in_use(runtime, info));
+        describe_device(rd_json_append_object(devices), info, device_in_use(runtime, info));
     if (rd_runtime_notice(runtime))
         cJSON_AddStringToObject(json, "notice", rd_runtime_notice(runtime));
     return json;
 }
 
 static void add_program(void *programs, const rd_program_info *program) {
-    cJSON *json = append_object(programs);
+    cJSON *json = rd_json_append_object(programs);
     cJSON_AddStringToObject(json, "name", program->name);
     cJSON_AddStringToObject(json, "hash", program->hash);
     cJSON_AddNumberToObject(json, "device", program->device);
@@ -135,7 +126,7 @@ static void add_totals(cJSON *list, const rd_profile *profile, rd_phase phase) {
     for (size_t i = 0; (total = rd_profile_total(profile, i)); i++) {
         if (total->phase != phase)
             continue;
-        cJSON *json = append_object(list);
+        cJSON *json = rd_json_append_object(list);
         cJSON_AddStringToObject(json, "name", total->name);
         add_count(json, "calls", total->calls);
         cJSON_AddNumberToObject(json, "total_ms", 1e3 * total->seconds);
@@ -161,7 +152,7 @@ static int track_of(const rd_span *span) {
 }
 
 static cJSON *add_event(cJSON *events, const char *kind, const char *name, const rd_span *span) {
-    cJSON *event = append_object(events);
+    cJSON *event = rd_json_append_object(events);
     cJSON_AddStringToObject(event, "name", name);
     cJSON_AddStringToObject(event, "ph", kind);
     cJSON_AddNumberToObject(event, "pid", 1 + span->device);
