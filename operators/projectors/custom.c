@@ -105,9 +105,11 @@ static void pack_view(const rd_geometry *geometry, size_t index, rd_dtype dtype,
     const rd_view *view = &geometry->view[index];
     const double *const vectors[] = {view->source, view->origin, view->u, view->v};
     double packed[VECTORS_PER_VIEW][4] = {{0}};
+    double matrix[3][4];
     for (size_t i = 0; i < RD_COUNT(vectors); i++)
         memcpy(packed[i], vectors[i], (geometry->planar ? 2 : 3) * sizeof(double));
-    rd_geometry_projection(geometry, index, &packed[RD_COUNT(vectors)]);
+    rd_geometry_projection(geometry, index, matrix);
+    memcpy(packed + RD_COUNT(vectors), matrix, sizeof matrix);
     if (dtype == RD_FLOAT64)
         rd_text_append(table, packed, sizeof packed);
     else
@@ -129,7 +131,8 @@ static rd_status upload_geometry(custom *self, rd_dtype dtype, rd_error *err) {
         pack_view(g, i, dtype, &table);
     rd_status st = rd_text_check(&table, err);
     if (st == RD_OK)
-        st = rd_buffer_new_table(self->op.queue, table.data, table.size, "views", &self->views, err);
+        st =
+            rd_buffer_new_table(self->op.queue, table.data, table.size, "views", &self->views, err);
     rd_text_free(&table);
     return st;
 }
@@ -162,7 +165,8 @@ done:
 
 static rd_status subset(rd_op *op, size_t index, size_t count, rd_op **part, rd_error *err) {
     const custom *self = (custom *)op;
-    return make(&self->kernels, op->queue, self->geometry, index, count, op->domain.dtype, part, err);
+    return make(&self->kernels, op->queue, self->geometry, index, count, op->domain.dtype, part,
+                err);
 }
 
 static rd_status build(const rd_custom_model *model, rd_queue *queue, rd_dtype dtype,
@@ -197,8 +201,8 @@ rd_status rd_custom_create(const rd_model *model, rd_queue *queue, const rd_geom
                            rd_dtype dtype, rd_op **out, rd_error *err) {
     const rd_custom_model *spec = (const rd_custom_model *)model;
     rd_status st = RD_OK;
-    kernel_pair kernels = {.fortran = {[RD_FORWARD] = spec->fortran_projections,
-                                       [RD_ADJOINT] = spec->fortran_volume}};
+    kernel_pair kernels = {
+        .fortran = {[RD_FORWARD] = spec->fortran_projections, [RD_ADJOINT] = spec->fortran_volume}};
     memcpy(kernels.local, spec->local, sizeof kernels.local);
     if (spec->planar_only && !geometry->planar)
         return rd_fail(err, RD_EINVALID, "model",

@@ -75,7 +75,12 @@ static bool make_scratch(const char *cache_root) {
     for (size_t i = 0; i < RD_COUNT(parents); i++)
         if (make_scratch_in(parents[i]))
             return true;
+    scratch[0] = '\0';
     return false;
+}
+
+const char *rd_runtime_scratch_dir(void) {
+    return *scratch ? scratch : NULL;
 }
 
 /* PoCL finds no device without a writable cache, and crashes on a damaged one. So it gets a private

@@ -52,3 +52,10 @@ rd_status rd_launch(rd_queue *queue, const rd_call *call, rd_error *err) {
     rd_program_release(plan.program);
     return st;
 }
+
+rd_status rd_launch_prepare(rd_queue *queue, const rd_call *call, rd_error *err) {
+    rd_plan plan = {0};
+    const rd_status st = rd_plan_call(queue, call, &plan, err);
+    rd_program_release(plan.program);
+    return st;
+}

@@ -61,6 +61,8 @@ typedef struct {
 
 /* Queues the call; it does not wait. */
 rd_status rd_launch(rd_queue *queue, const rd_call *call, rd_error *err);
+/* Builds what the call needs and checks its sizes, without running it. */
+rd_status rd_launch_prepare(rd_queue *queue, const rd_call *call, rd_error *err);
 
 /* A kernel's parameter, as its source declares it. The texts are empty if the driver does not
  * tell. */

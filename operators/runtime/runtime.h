@@ -26,6 +26,9 @@ typedef struct {
 rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, rd_error *err);
 void rd_runtime_close(rd_runtime *runtime);
 
+/* A private folder that lasts as long as the process, and from which code may run; or NULL. */
+const char *rd_runtime_scratch_dir(void);
+
 /* The devices in use: at least one. */
 size_t rd_runtime_device_count(const rd_runtime *runtime);
 rd_device *rd_runtime_device(const rd_runtime *runtime, size_t position);

@@ -19,7 +19,8 @@ static rd_status append(rd_draft *draft, rd_text *array, const void *item, size_
     recipe->constants = (const void *)draft->constants.data;
     recipe->constant_count = draft->constants.size / sizeof *recipe->constants;
     if (recipe->source_count + recipe->header_count > MAX_FILES)
-        return rd_fail(err, RD_ETOOBIG, "sources", "a program may have at most %d files", MAX_FILES);
+        return rd_fail(err, RD_ETOOBIG, "sources", "a program may have at most %d files",
+                       MAX_FILES);
     return rd_text_check(array, err);
 }
 
@@ -56,7 +57,7 @@ static rd_status read_values(rd_draft *draft, const cJSON *object, rd_error *err
     const cJSON *values = NULL;
     const cJSON *value = NULL;
     RD_CHECK(get_object(object, "values", &values, err));
-    cJSON_ArrayForEach(value, values) {
+    cJSON_ArrayForEach (value, values) {
         rd_text_printf(&draft->preamble, "#define %s ", value->string);
         if (cJSON_IsNumber(value))
             rd_text_number(&draft->preamble, value->valuedouble);
@@ -80,12 +81,12 @@ static rd_status read_constant(rd_draft *draft, const cJSON *json, rd_error *err
     const char *dtype = NULL;
     double *values = NULL;
     RD_CHECK(rd_member_text(json, "dtype", &dtype, err));
-    bool sound = cJSON_IsArray(list) && (!dtype || (rd_dtype_parse(dtype, &constant.dtype) &&
-                                                    (constant.dtype == RD_FLOAT32 ||
-                                                     constant.dtype == RD_FLOAT64 ||
-                                                     constant.dtype == RD_INT32)));
+    bool sound = cJSON_IsArray(list) &&
+                 (!dtype || (rd_dtype_parse(dtype, &constant.dtype) &&
+                             (constant.dtype == RD_FLOAT32 || constant.dtype == RD_FLOAT64 ||
+                              constant.dtype == RD_INT32)));
     RD_CHECK(RD_ALLOC(values, cJSON_GetArraySize(list), err));
-    cJSON_ArrayForEach(item, list) {
+    cJSON_ArrayForEach (item, list) {
         sound = sound && cJSON_IsNumber(item);
         values[constant.count++] = item->valuedouble;
     }
@@ -106,7 +107,7 @@ rd_status rd_draft_read_modes(rd_draft *draft, const cJSON *object, rd_error *er
     RD_CHECK(rd_member_text(object, "link_options", &draft->recipe.link_options, err));
     RD_CHECK(rd_member_flag(object, "fast_math", &draft->recipe.fast_math, err));
     RD_CHECK(get_object(object, "constants", &constants, err));
-    cJSON_ArrayForEach(constant, constants)
+    cJSON_ArrayForEach (constant, constants)
         RD_CHECK(read_constant(draft, constant, err));
     return read_values(draft, object, err);
 }
@@ -116,7 +117,7 @@ static rd_status read_files(rd_draft *draft, const cJSON *object, const char *na
     const cJSON *files = NULL;
     const cJSON *file = NULL;
     RD_CHECK(get_object(object, name, &files, err));
-    cJSON_ArrayForEach(file, files) {
+    cJSON_ArrayForEach (file, files) {
         const rd_source_file entry = {file->string, cJSON_GetStringValue(file)};
         if (!entry.text)
             return rd_fail(err, RD_EINVALID, name, "the text of %s must be a string", entry.name);

@@ -9,7 +9,7 @@
 #define RD_DRAFT_MODES "options link_options fast_math values constants "
 
 typedef struct {
-    rd_recipe recipe; /* kept up to date */
+    rd_recipe recipe;                           /* kept up to date */
     rd_text sources, headers, constants, owned; /* arrays behind the recipe */
     rd_text preamble;
 } rd_draft;

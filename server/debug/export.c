@@ -76,7 +76,7 @@ static void define_sizes(const writer *w, const char *name, const cJSON *sizes) 
     const cJSON *size = NULL;
     begin(w, "size_t", name, "[]");
     rd_text_puts(w->out, w->language->open);
-    cJSON_ArrayForEach(size, sizes)
+    cJSON_ArrayForEach (size, sizes)
         rd_text_printf(w->out, "%.0f%s", size->valuedouble, size->next ? ", " : "");
     rd_text_printf(w->out, "%s%s\n", w->language->close, w->language->end);
 }
@@ -104,7 +104,7 @@ static void define_table(const writer *w, const char *c_type, const char *name, 
     const cJSON *row = NULL;
     begin(w, c_type, name, "[]");
     rd_text_printf(w->out, "%s\n", w->language->open);
-    cJSON_ArrayForEach(row, rows) {
+    cJSON_ArrayForEach (row, rows) {
         rd_text_printf(w->out, "    %s", w->language->open);
         put_row(w, row);
         rd_text_printf(w->out, "%s,\n", w->language->close);

@@ -34,11 +34,11 @@ static rd_status read_sources(specification *spec, const char *folder, rd_error 
     const cJSON *names = rd_json_get(spec->json, "sources");
     const cJSON *name = NULL;
     bool sound = cJSON_IsArray(names) && names->child;
-    cJSON_ArrayForEach(name, names)
+    cJSON_ArrayForEach (name, names)
         sound = sound && cJSON_IsString(name);
     if (!sound)
         return rd_fail(err, RD_EINVALID, "sources", "sources must be a list of file names");
-    cJSON_ArrayForEach(name, names) {
+    cJSON_ArrayForEach (name, names) {
         rd_source_file file;
         RD_CHECK(rd_draft_load(&spec->draft, folder, name->valuestring, &file, err));
         RD_CHECK(rd_draft_add_source(&spec->draft, file, err));

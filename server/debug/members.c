@@ -33,7 +33,7 @@ rd_status rd_members_check(const cJSON *object, const char *known, rd_error *err
     if (!cJSON_IsObject(object))
         return rd_fail(err, RD_EINVALID, NULL, "expected a JSON object, with members among: %s",
                        known);
-    cJSON_ArrayForEach(member, object)
+    cJSON_ArrayForEach (member, object)
         RD_CHECK(check_name(member->string, known, err));
     return RD_OK;
 }
@@ -69,7 +69,7 @@ static bool read_sizes(const cJSON *member, size_t least, size_t *sizes, size_t 
     size_t count = 0;
     if (!cJSON_IsArray(member))
         return read_size(member, least, sizes);
-    cJSON_ArrayForEach(item, member)
+    cJSON_ArrayForEach (item, member)
         if (count == capacity || !read_size(item, least, &sizes[count++]))
             return false;
     return count > 0;
@@ -83,8 +83,8 @@ rd_status rd_member_sizes(const cJSON *object, const char *name, size_t least, s
     if (capacity == 1)
         return rd_fail(err, RD_EINVALID, name, "%s must be a whole number of at least %zu", name,
                        least);
-    return rd_fail(err, RD_EINVALID, name, "%s must be 1 to %zu whole numbers of at least %zu", name,
-                   capacity, least);
+    return rd_fail(err, RD_EINVALID, name, "%s must be 1 to %zu whole numbers of at least %zu",
+                   name, capacity, least);
 }
 
 cJSON *rd_json_append_object(cJSON *array) {

@@ -198,7 +198,7 @@ static rd_status make_arguments(replay *r, rd_error *err) {
     RD_CHECK(RD_ALLOC(r->args, cJSON_GetArraySize(list), err));
     RD_CHECK(RD_ALLOC(r->arguments, cJSON_GetArraySize(list), err));
     r->call.args = r->args;
-    cJSON_ArrayForEach(json, list) {
+    cJSON_ArrayForEach (json, list) {
         const size_t index = r->call.arg_count++;
         r->arguments[index].json = json;
         if (make_argument(r, index, err) != RD_OK)

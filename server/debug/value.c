@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* name, type, C type, lowest value, first value that is too high */
-#define TYPES(X)                                                                           \
+#define TYPES(X)                                                                                   \
     X("char", RD_INT8, int8_t, -0x1p7, 0x1p7)                                                      \
     X("uchar", RD_UINT8, uint8_t, 0, 0x1p8)                                                        \
     X("short", RD_INT16, int16_t, -0x1p15, 0x1p15)                                                 \
@@ -13,7 +13,7 @@
     X("int", RD_INT32, int32_t, -0x1p31, 0x1p31)                                                   \
     X("uint", RD_UINT32, uint32_t, 0, 0x1p32)                                                      \
     X("long", RD_INT64, int64_t, -0x1p63, 0x1p63)                                                  \
-    X("ulong", RD_UINT64, uint64_t, 0, 0x1p64) \
+    X("ulong", RD_UINT64, uint64_t, 0, 0x1p64)                                                     \
     X("float", RD_FLOAT32, float, -0x1p128, 0x1p128)                                               \
     X("double", RD_FLOAT64, double, -INFINITY, INFINITY)
 
@@ -41,8 +41,8 @@ bool rd_value_type_parse(const char *name, rd_value_type *type) {
     const size_t letters = strcspn(name, "0123456789*");
     char *end = NULL;
     const size_t lanes = strtoul(name + letters, &end, 10);
-    if ((*end && strcmp(end, "*") != 0) ||
-        !(end == name + letters || lanes == 2 || lanes == 3 || lanes == 4 || lanes == 8 || lanes == 16))
+    if ((*end && strcmp(end, "*") != 0) || !(end == name + letters || lanes == 2 || lanes == 3 ||
+                                             lanes == 4 || lanes == 8 || lanes == 16))
         return false;
     for (rd_dtype dtype = 0; dtype < RD_DTYPE_COUNT; dtype++)
         if (types[dtype].name && strlen(types[dtype].name) == letters &&
@@ -81,8 +81,9 @@ rd_status rd_value_from_json(rd_value_type type, const cJSON *json, rd_text *byt
     if (type.lanes == 1)
         return put_lane(type.dtype, json, bytes, err);
     if (!cJSON_IsArray(json) || (size_t)cJSON_GetArraySize(json) != type.lanes)
-        return rd_fail(err, RD_EINVALID, NULL, "the value must be a list of %zu numbers", type.lanes);
-    cJSON_ArrayForEach(lane, json)
+        return rd_fail(err, RD_EINVALID, NULL, "the value must be a list of %zu numbers",
+                       type.lanes);
+    cJSON_ArrayForEach (lane, json)
         RD_CHECK(put_lane(type.dtype, lane, bytes, err));
     if (type.lanes == 3)
         types[type.dtype].put(0, bytes);
