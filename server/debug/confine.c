@@ -73,7 +73,8 @@ static void permit_matches(int ruleset, const char *pattern, uint64_t access) {
 
 /* The folders that a variable lists. Relative ones would not mean the same here. */
 static void permit_listed(int ruleset, const char *variable) {
-    for (const char *at = getenv(variable); at && *(at += strspn(at, ":")); at += strcspn(at, ":")) {
+    for (const char *at = getenv(variable); at && *(at += strspn(at, ":"));
+         at += strcspn(at, ":")) {
         char path[4096];
         snprintf(path, sizeof path, "%.*s", (int)strcspn(at, ":"), at);
         if (*path == '/')
@@ -89,7 +90,8 @@ static bool confine_files(void) {
     const struct landlock_ruleset_attr attributes = {.handled_access_fs = handled};
     if (version < 2)
         return false;
-    const int ruleset = (int)syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0);
+    const int ruleset =
+        (int)syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0);
     if (ruleset < 0)
         return false;
     for (size_t i = 0; i < RD_COUNT(permitted); i++)
@@ -175,7 +177,8 @@ static rd_status lower_limit(int resource, rlim_t most, rd_error *err) {
     if (getrlimit(resource, &limit) != 0)
         return rd_fail_errno(err, "cannot read the sandbox's limits");
     limit.rlim_cur = limit.rlim_max = RD_MIN(limit.rlim_max, most);
-    return setrlimit(resource, &limit) == 0 ? RD_OK : rd_fail_errno(err, "cannot limit the sandbox");
+    return setrlimit(resource, &limit) == 0 ? RD_OK
+                                            : rd_fail_errno(err, "cannot limit the sandbox");
 }
 
 static void drop_capabilities(void) {

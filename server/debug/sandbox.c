@@ -20,10 +20,11 @@
 #define MAX_VARIABLES 64
 
 /* What decides which devices there are; the rest may hold secrets. */
-static const char *const inherited[] = {"LD_LIBRARY_PATH=",   "OCL_ICD_",       "POCL_DEVICES=",
-                                        "POCL_MEMORY_LIMIT=", "POCL_MAX_PTHREAD_COUNT=",
-                                        "CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=",
-                                        "ROCR_VISIBLE_DEVICES=", "RADOND_AS_GPU=", "ASAN_OPTIONS="};
+static const char *const inherited[] = {"LD_LIBRARY_PATH=",        "OCL_ICD_",
+                                        "POCL_DEVICES=",           "POCL_MEMORY_LIMIT=",
+                                        "POCL_MAX_PTHREAD_COUNT=", "CUDA_VISIBLE_DEVICES=",
+                                        "CUDA_DEVICE_ORDER=",      "ROCR_VISIBLE_DEVICES=",
+                                        "RADOND_AS_GPU=",          "ASAN_OPTIONS="};
 
 typedef struct {
     int fd[RD_SANDBOX_END]; /* by the child's numbers; its stdout is its stderr too */
@@ -134,7 +135,8 @@ static rd_status start(child *c, rd_error *err) {
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    const int code = posix_spawn(&c->pid, "/proc/self/exe", &actions, &attributes, words, variables);
+    const int code =
+        posix_spawn(&c->pid, "/proc/self/exe", &actions, &attributes, words, variables);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     errno = code;

@@ -1,5 +1,6 @@
 /* The child: confines itself, then builds and runs one uploaded kernel. It ends without releasing
  * anything, for a faulty kernel may have damaged its memory. */
+#include "operators/runtime/launch.h"
 #include "operators/runtime/profile.h"
 #include "server/debug/confine.h"
 #include "server/debug/sandbox.h"
@@ -89,7 +90,8 @@ static rd_status make_array(job *j, size_t index, const cJSON *json, rd_error *e
     size_t place[2] = {0}; /* offset and size */
     RD_CHECK(rd_member_sizes(json, "place", 0, place, 2, err));
     a->written = rd_json_get(json, "output") != NULL;
-    a->host = mmap(NULL, place[1], PROT_READ | PROT_WRITE, MAP_SHARED, RD_SANDBOX_DATA, (off_t)place[0]);
+    a->host =
+        mmap(NULL, place[1], PROT_READ | PROT_WRITE, MAP_SHARED, RD_SANDBOX_DATA, (off_t)place[0]);
     if (a->host == MAP_FAILED)
         return rd_fail_errno(err, "cannot map the array");
     RD_CHECK(rd_buffer_new(j->queue, place[1], "the array", &buffer, err));
@@ -145,7 +147,7 @@ static rd_status read_call(job *j, rd_error *err) {
     RD_CHECK(RD_ALLOC(j->arguments, cJSON_GetArraySize(list), err));
     call->exact = true;
     call->args = j->args;
-    cJSON_ArrayForEach(json, list) {
+    cJSON_ArrayForEach (json, list) {
         if (make_argument(j, call->arg_count, json, err) != RD_OK)
             return rd_error_within(err, "argument %zu", call->arg_count);
         call->arg_count++;
@@ -176,8 +178,10 @@ static rd_status perform(job *j, rd_error *err) {
     RD_CHECK(rd_member_text(j->request, "kernel", &j->call.kernel, err));
     if (j->call.kernel)
         RD_CHECK(run(j, err));
-    cJSON_AddNumberToObject(j->answer, "build_ms", 1e3 * rd_profile_seconds(j->profile, RD_PHASE_BUILD));
-    cJSON_AddNumberToObject(j->answer, "kernel_ms", 1e3 * rd_profile_seconds(j->profile, RD_PHASE_KERNELS));
+    cJSON_AddNumberToObject(j->answer, "build_ms",
+                            1e3 * rd_profile_seconds(j->profile, RD_PHASE_BUILD));
+    cJSON_AddNumberToObject(j->answer, "kernel_ms",
+                            1e3 * rd_profile_seconds(j->profile, RD_PHASE_KERNELS));
     cJSON *confined = cJSON_AddObjectToObject(j->answer, "confined");
     cJSON_AddBoolToObject(confined, "files", j->confinement.files);
     cJSON_AddBoolToObject(confined, "system_calls", j->confinement.system_calls);
@@ -199,5 +203,6 @@ int rd_sandbox_main(int argc, char **argv) {
         cJSON_AddStringToObject(error, "detail", err.detail);
     }
     fflush(NULL);
-    _exit(rd_sandbox_write_json(RD_SANDBOX_ANSWER, j.answer, &err) == RD_OK ? EXIT_SUCCESS : EXIT_FAILURE);
+    _exit(rd_sandbox_write_json(RD_SANDBOX_ANSWER, j.answer, &err) == RD_OK ? EXIT_SUCCESS
+                                                                            : EXIT_FAILURE);
 }

@@ -62,7 +62,8 @@ static rd_status read_space(const cJSON *json, rd_space *space, rd_error *err) {
 static rd_status copy_in(const array_argument *array, rd_error *err) {
     const size_t bytes = rd_space_bytes(&array->space);
     const rd_box box = rd_box_whole(&array->space);
-    void *host = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, array->data, (off_t)array->offset);
+    void *host =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, array->data, (off_t)array->offset);
     if (host == MAP_FAILED)
         return rd_fail_errno(err, "cannot copy the array");
     const rd_status st = array->input->data->read(array->input->data, &box, host, err);
@@ -119,7 +120,7 @@ static rd_status stage_arguments(upload *u, cJSON *request, rd_error *err) {
         return rd_fail(err, RD_EINVALID, "kernel", "name the kernel that takes the arguments");
     if ((u->data = memfd_create("radond-arrays", MFD_CLOEXEC)) < 0)
         return rd_fail_errno(err, "cannot make room for the arrays");
-    cJSON_ArrayForEach(json, list)
+    cJSON_ArrayForEach (json, list)
         if (stage_argument(u, json, err) != RD_OK)
             return rd_error_within(err, "argument %zu", u->count - 1);
     return RD_OK;
@@ -139,7 +140,8 @@ static rd_status keep_output(const upload *u, array_argument *array, rd_error *e
     rd_queue *queue = NULL;
     rd_array *result = NULL;
     rd_output *output = NULL;
-    cJSON *metadata = array->input ? cJSON_Duplicate(array->input->metadata, true) : cJSON_CreateObject();
+    cJSON *metadata =
+        array->input ? cJSON_Duplicate(array->input->metadata, true) : cJSON_CreateObject();
     if (!metadata)
         return rd_fail_memory(err);
     RD_TRY(rd_queue_open(u->device, &queue, err));
@@ -168,7 +170,8 @@ static rd_status run(upload *u, const cJSON *request, cJSON **answer, rd_error *
     for (size_t i = 0; i < u->count; i++)
         if (u->arrays[i].output) {
             RD_TRY(keep_output(u, &u->arrays[i], err));
-            cJSON_AddItemToArray(rd_json_get(result, "outputs"), cJSON_CreateString(u->arrays[i].output));
+            cJSON_AddItemToArray(rd_json_get(result, "outputs"),
+                                 cJSON_CreateString(u->arrays[i].output));
         }
     *answer = result;
     result = NULL;
@@ -190,10 +193,10 @@ rd_status rd_upload_run(const rd_upload_options *options, rd_device *device, rd_
                        "sending a kernel is running code on the host, so it is off; start the "
                        "service with --allow-kernel-upload, or use --kernel-dir");
     RD_CHECK(rd_members_check(request, MEMBERS, err));
-    const rd_status st =
-        atomic_fetch_add(&running, 1) < MAX_RUNNING
-            ? run(&u, request, answer, err)
-            : rd_fail(err, RD_EBUSY, NULL, "%d uploaded kernels are running; try again", MAX_RUNNING);
+    const rd_status st = atomic_fetch_add(&running, 1) < MAX_RUNNING
+                             ? run(&u, request, answer, err)
+                             : rd_fail(err, RD_EBUSY, NULL,
+                                       "%d uploaded kernels are running; try again", MAX_RUNNING);
     atomic_fetch_sub(&running, 1);
     return st;
 }

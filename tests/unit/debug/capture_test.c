@@ -34,12 +34,14 @@ static rd_capture *capture_calls(const char *words, int count) {
                            .global = {128},
                            .local = {16},
                            .offset = {64},
-                           RD_ARGS(RD_BUF(data), RD_BUF(data), RD_BUF(NULL), RD_LOCAL(64), RD_BITS(pair), RD_BITS(knobs))};
+                           RD_ARGS(RD_BUF(data), RD_BUF(data), RD_BUF(NULL), RD_LOCAL(64),
+                                   RD_BITS(pair), RD_BITS(knobs))};
     const rd_call idle = {.program = scale.program, .kernel = "idle", .global = {1}};
     OK(rd_capture_new(test_settings("capture=true %s", words), &capture, ERR));
     rd_queue_set_capture(test_queue(), test_defer(capture, free_capture));
     for (int i = 0; i < count; i++)
-        EXPECT(rd_launch(test_queue(), &scale, ERR) == RD_OK && rd_launch(test_queue(), &idle, ERR) == RD_OK);
+        EXPECT(rd_launch(test_queue(), &scale, ERR) == RD_OK &&
+               rd_launch(test_queue(), &idle, ERR) == RD_OK);
     rd_queue_set_capture(test_queue(), NULL);
     return capture;
 }
@@ -48,7 +50,8 @@ TEST(capture, records_every_kind_of_argument) {
     const rd_captured_call *call = rd_capture_call(capture_calls("", 1), 0);
     REQUIRE(call && call->arg_count == 6);
     const rd_captured_arg *args = call->args;
-    EXPECT(call->rank == 1 && call->global[0] == 128 && call->local[0] == 16 && call->offset[0] == 64);
+    EXPECT(call->rank == 1 && call->global[0] == 128 && call->local[0] == 16 &&
+           call->offset[0] == 64);
     EXPECT(((float *)args[0].before)[70] == 0);
     EXPECT_NEAR(((float *)args[0].after)[70], 14.6, 1e-5);
     EXPECT(args[1].same_as == 0 && !args[2].before && args[3].size == 64);
@@ -66,15 +69,18 @@ TEST(capture, filters_by_kernel_and_number) {
     EXPECT(!rd_capture_call(capture, RD_COUNT(expected)));
     EXPECT(rd_capture_get_totals(capture).seen == 22);
     rd_capture *refused = NULL;
-    EXPECT_FAILS(rd_capture_new(test_settings("capture_calls=5:2"), &refused, ERR), RD_EINVALID, "0,5");
+    EXPECT_FAILS(rd_capture_new(test_settings("capture_calls=5:2"), &refused, ERR), RD_EINVALID,
+                 "0,5");
 }
 
 TEST(capture, names_what_exceeds_its_limit) {
     const rd_capture *capture = capture_calls("capture_kernel=scale capture_limit=4096", 3);
     const rd_skipped_call *skipped = rd_capture_skipped(capture, 0);
     EXPECT(rd_capture_call(capture, 0) && !rd_capture_call(capture, 1));
-    EXPECT(skipped && skipped->number == 1 && skipped->argument == 0 && strstr(skipped->reason, "capture_limit"));
-    EXPECT(rd_capture_get_totals(capture).skipped == 2 && rd_capture_get_totals(capture).bytes <= 4096);
+    EXPECT(skipped && skipped->number == 1 && skipped->argument == 0 &&
+           strstr(skipped->reason, "capture_limit"));
+    EXPECT(rd_capture_get_totals(capture).skipped == 2 &&
+           rd_capture_get_totals(capture).bytes <= 4096);
 }
 
 TEST(capture, replays_and_catches_a_change) {
@@ -86,7 +92,8 @@ TEST(capture, replays_and_catches_a_change) {
     snprintf(edited, sizeof edited, "%s/edited.cl", folder);
     OK(rd_capture_save(capture_calls("", 2), folder, ERR));
     OK(rd_file_write(edited, changed, strlen(changed), false, ERR));
-    char *words[] = {"replay", call, "--cache-dir", (char *)folder, "--source", edited, "--tolerance=0.01", NULL};
+    char *words[] = {"replay",   call,   "--cache-dir",      (char *)folder,
+                     "--source", edited, "--tolerance=0.01", NULL};
     EXPECT(rd_replay_main(4, words) == 0);
     EXPECT(rd_replay_main(6, words) == 1);
     EXPECT(rd_replay_main(7, words) == 0);

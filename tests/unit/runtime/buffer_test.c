@@ -85,8 +85,10 @@ TEST(buffer, refuses_what_does_not_fit) {
     rd_buffer *buffer = NULL;
     char byte = 0;
     const size_t too_many = rd_queue_info(test_queue())->max_buffer_bytes + 1;
-    EXPECT_FAILS(rd_buffer_new(test_queue(), too_many, "volume", &buffer, ERR), RD_ETOOBIG, "volume needs");
-    EXPECT_FAILS(rd_buffer_read(test_queue(), test_zeroed_buffer(5), 5, 1, &byte, ERR), RD_EINTERNAL, "outside");
+    EXPECT_FAILS(rd_buffer_new(test_queue(), too_many, "volume", &buffer, ERR), RD_ETOOBIG,
+                 "volume needs");
+    EXPECT_FAILS(rd_buffer_read(test_queue(), test_zeroed_buffer(5), 5, 1, &byte, ERR),
+                 RD_EINTERNAL, "outside");
 }
 
 typedef struct {
@@ -143,8 +145,10 @@ TEST(buffer, transfers_are_counted_by_kind_and_label) {
     OK(rd_buffer_read_checkpoint(test_queue(), buffer, 0, 50, host, ERR));
     const rd_traffic_totals totals = rd_runtime_transfers(test_runtime(), note_label, &labels);
     EXPECT(strcmp(rd_text_string(&labels), "test 60 30;") == 0);
-    EXPECT(totals.of[RD_TRAFFIC_ARRAYS].h2d_calls == 1 && totals.of[RD_TRAFFIC_ARRAYS].d2h_bytes == 30);
-    EXPECT(totals.of[RD_TRAFFIC_SMALL].h2d_bytes == 7 && totals.of[RD_TRAFFIC_SMALL].d2h_bytes == 3);
+    EXPECT(totals.of[RD_TRAFFIC_ARRAYS].h2d_calls == 1 &&
+           totals.of[RD_TRAFFIC_ARRAYS].d2h_bytes == 30);
+    EXPECT(totals.of[RD_TRAFFIC_SMALL].h2d_bytes == 7 &&
+           totals.of[RD_TRAFFIC_SMALL].d2h_bytes == 3);
     EXPECT(totals.of[RD_TRAFFIC_CHECKPOINTS].d2h_bytes == 50);
     rd_buffer_release(table);
     rd_text_free(&labels);

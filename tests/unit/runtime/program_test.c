@@ -7,13 +7,17 @@
 #include <stdio.h>
 #include <string.h>
 
-static const rd_source_file answer = {"answer.cl", "kernel void run(global float *out) { *out = 42; }"};
+static const rd_source_file answer = {"answer.cl",
+                                      "kernel void run(global float *out) { *out = 42; }"};
 
 static float result_of(const rd_recipe *recipe) {
     rd_program *program = NULL;
     rd_buffer *out = test_zeroed_buffer(sizeof(float));
     OK(rd_program_build(test_queue(), recipe, &program, ERR));
-    const rd_call call = {.program = test_keep_program(program), .kernel = "run", .global = {1}, RD_ARGS(RD_BUF(out))};
+    const rd_call call = {.program = test_keep_program(program),
+                          .kernel = "run",
+                          .global = {1},
+                          RD_ARGS(RD_BUF(out))};
     OK(rd_launch(test_queue(), &call, ERR));
     return *(const float *)test_buffer_contents(out);
 }
@@ -23,7 +27,8 @@ static rd_status build_answer(void *device, size_t item, rd_error *err) {
     rd_program *program = NULL;
     (void)item;
     RD_CHECK(rd_queue_open(device, &queue, err));
-    const rd_status st = rd_program_build(queue, &(rd_recipe){.sources = &answer, .source_count = 1}, &program, err);
+    const rd_status st =
+        rd_program_build(queue, &(rd_recipe){.sources = &answer, .source_count = 1}, &program, err);
     rd_program_release(program);
     rd_queue_close(queue);
     return st;
@@ -76,8 +81,11 @@ TEST(program, changes_with_its_headers_options_and_constants) {
     rd_source_file header = {"sub/value.h", "#pragma once\nconstant int base = 1;\n"};
     double table[] = {0.25, 0.5};
     rd_recipe recipe = {
-        .sources = &(rd_source_file){"sub/main.cl", "#include \"value.h\"\n#include \"sub/value.h\"\n"
-                                                    "kernel void run(global float *out) { *out = base + MORE + table[1]; }"},
+        .sources =
+            &(rd_source_file){
+                "sub/main.cl",
+                "#include \"value.h\"\n#include \"sub/value.h\"\n"
+                "kernel void run(global float *out) { *out = base + MORE + table[1]; }"},
         .source_count = 1,
         .headers = &header,
         .header_count = 1,
@@ -95,7 +103,8 @@ TEST(program, changes_with_its_headers_options_and_constants) {
 
 TEST(program, links_parts_with_named_headers) {
     const rd_source_file sources[] = {
-        {"main.cl", "#include \"lib/twice.h\"\nkernel void run(global float *out) { *out = twice(N); }"},
+        {"main.cl",
+         "#include \"lib/twice.h\"\nkernel void run(global float *out) { *out = twice(N); }"},
         {"twice.cl", "#include \"lib/twice.h\"\nfloat twice(float x) { return 2 * x; }"}};
     rd_recipe recipe = {.sources = sources,
                         .source_count = 2,
@@ -106,12 +115,15 @@ TEST(program, links_parts_with_named_headers) {
     rd_program *program = NULL;
     EXPECT(result_of(&recipe) == 8);
     recipe.link_options = "-no-such-option";
-    EXPECT_FAILS(rd_program_build(test_queue(), &recipe, &program, ERR), RD_EINVALID, "-no-such-option");
+    EXPECT_FAILS(rd_program_build(test_queue(), &recipe, &program, ERR), RD_EINVALID,
+                 "-no-such-option");
 }
 
 TEST(program, fast_math_reaches_the_compiler) {
-    rd_recipe recipe = {.sources = &(rd_source_file){"fast.cl", "kernel void run(global float *out) {\n"
-                                                                "#ifdef __FAST_RELAXED_MATH__\n*out = 1;\n#endif\n}"},
+    rd_recipe recipe = {.sources =
+                            &(rd_source_file){"fast.cl",
+                                              "kernel void run(global float *out) {\n"
+                                              "#ifdef __FAST_RELAXED_MATH__\n*out = 1;\n#endif\n}"},
                         .source_count = 1};
     EXPECT(result_of(&recipe) == 0);
     recipe.fast_math = true;
@@ -119,7 +131,8 @@ TEST(program, fast_math_reaches_the_compiler) {
 }
 
 TEST(program, can_bypass_the_cache_and_keep_its_files) {
-    const rd_recipe recipe = {.sources = &answer, .source_count = 1, .bypass_cache = true, .keep_dir = test_folder()};
+    const rd_recipe recipe = {
+        .sources = &answer, .source_count = 1, .bypass_cache = true, .keep_dir = test_folder()};
     const uint64_t before = rd_runtime_programs(test_runtime(), NULL, NULL).builds;
     EXPECT(result_of(&recipe) == 42 && result_of(&recipe) == 42);
     EXPECT(rd_runtime_programs(test_runtime(), NULL, NULL).builds == before + 2);
@@ -132,8 +145,9 @@ TEST(program, can_bypass_the_cache_and_keep_its_files) {
 
 TEST(program, errors_name_the_authors_files_and_lines) {
     const rd_recipe recipe = {
-        .sources = &(rd_source_file){"mine.cl", "#include \"part.h\"\n#if 0\n#include \"part.h\"\n#endif\n"
-                                                "kernel void run(void) { second_fault; }\n"},
+        .sources =
+            &(rd_source_file){"mine.cl", "#include \"part.h\"\n#if 0\n#include \"part.h\"\n#endif\n"
+                                         "kernel void run(void) { second_fault; }\n"},
         .source_count = 1,
         .headers = &(rd_source_file){"part.h", "\n\nvoid f(void) { first_fault; }\n"},
         .header_count = 1,
@@ -147,6 +161,7 @@ TEST(runtime, refuses_a_bad_device_list) {
     const char *const lists[] = {"999", "0,0", "gpu", "0,", "-1", "0 1"};
     for (size_t i = 0; i < RD_COUNT(lists); i++) {
         rd_runtime *runtime = NULL;
-        EXPECT_FAILS(rd_runtime_open(&(rd_runtime_options){test_folder(), lists[i]}, &runtime, ERR), RD_EINVALID, "device");
+        EXPECT_FAILS(rd_runtime_open(&(rd_runtime_options){test_folder(), lists[i]}, &runtime, ERR),
+                     RD_EINVALID, "device");
     }
 }
