@@ -1,4 +1,7 @@
 #include "server/formats/document.h"
+#include "server/formats/listing.h"
+#include "server/formats/series.h"
+#include "server/formats/side_files.h"
 
 #include <string.h>
 
@@ -6,7 +9,7 @@
 struct opened {
     rd_dataset dataset;
     rd_read_options options;
-    char scratch_dir[];
+    char texts[];
 };
 
 const char *rd_scratch_folder(const char *given) {
@@ -59,6 +62,7 @@ static rd_status apply_document(rd_dataset *dataset, const rd_read_options *opti
             RD_CHECK(rd_frames_convert(&dataset->data, RD_FLOAT32, scaling, err));
     }
     cJSON_DeleteItemFromObjectCaseSensitive(dataset->metadata, "shape");
+    cJSON_DeleteItemFromObjectCaseSensitive(dataset->metadata, "dtype");
     cJSON_DeleteItemFromObjectCaseSensitive(dataset->metadata, "window");
     return RD_OK;
 }
@@ -93,9 +97,9 @@ done:
 }
 
 void rd_dataset_clear(rd_dataset *dataset) {
-    rd_frames_close(dataset->data);
     rd_frames_close(dataset->flats);
     rd_frames_close(dataset->darks);
+    rd_frames_close(dataset->data);
     cJSON_Delete(dataset->metadata);
     *dataset = (rd_dataset){0};
 }
@@ -110,11 +114,14 @@ void rd_dataset_close(rd_dataset *dataset) {
 static rd_status new_dataset(const rd_read_options *given, struct opened **out, rd_error *err) {
     const rd_read_options options = rd_read_options_complete(given);
     const size_t size = strlen(options.scratch_dir) + 1;
-    struct opened *opened = *out = calloc(1, sizeof *opened + size);
+    const size_t path_size = options.dataset ? strlen(options.dataset) + 1 : 0;
+    struct opened *opened = *out = calloc(1, sizeof *opened + size + path_size);
     if (!opened)
         return rd_fail_memory(err);
     opened->options = options;
-    opened->options.scratch_dir = memcpy(opened->scratch_dir, options.scratch_dir, size);
+    opened->options.scratch_dir = memcpy(opened->texts, options.scratch_dir, size);
+    if (options.dataset)
+        opened->options.dataset = memcpy(opened->texts + size, options.dataset, path_size);
     return start(&opened->dataset, err);
 }
 
@@ -123,9 +130,32 @@ static rd_status hand_over(struct opened *opened, rd_status st, rd_dataset **out
         rd_dataset_close((rd_dataset *)opened);
         return st;
     }
-    opened->options.dataset = NULL; /* the caller's text */
+
     *out = &opened->dataset;
     return RD_OK;
+}
+
+/* A scanner's settings file stands for the folder that it is in. */
+static rd_status open_file(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
+    rd_source folder = *reading->source;
+    const rd_status st = rd_reading_open(reading, dataset, err);
+    rd_bytes bytes = {0};
+    rd_error ignored;
+    const bool settings = st != RD_OK && rd_bytes_open(&folder, &bytes, &ignored) == RD_OK &&
+                          rd_is_scanner_file(&bytes);
+    rd_bytes_close(&bytes);
+    if (!settings)
+        return st;
+    if (!folder.path || !folder.root)
+        return rd_fail(err, RD_EINVALID, "data",
+                       "these are a scanner's settings, with no projections; send them as "
+                       "geometry, or in a ZIP with the projections");
+    char *path = NULL;
+    RD_CHECK(rd_path_beside(folder.root, folder.path, ".", &path, err));
+    folder.path = path;
+    const rd_status series_status = rd_series_open(&folder, 1, reading, dataset, err);
+    free(path);
+    return series_status;
 }
 
 rd_status rd_dataset_open(const rd_source *sources, size_t count, const rd_read_options *options,
@@ -134,10 +164,13 @@ rd_status rd_dataset_open(const rd_source *sources, size_t count, const rd_read_
     struct opened *opened = NULL;
     RD_TRY(new_dataset(options, &opened, err));
     rd_reading reading = {.source = sources, .options = &opened->options, .report = report};
-    if (count != 1)
-        RD_TRY(rd_fail(err, RD_EINVALID, "data", "give one file"));
-    if (rd_reading_open(&reading, &opened->dataset, err))
-        st = rd_error_within(err, "%s", sources->name);
+    if (count == 0)
+        RD_TRY(rd_fail(err, RD_EINVALID, "data", "no file was given"));
+    st = count > 1 || rd_source_is_folder(sources)
+             ? rd_series_open(sources, count, &reading, &opened->dataset, err)
+             : open_file(&reading, &opened->dataset, err);
+    if (st != RD_OK && count == 1)
+        rd_error_prefix(err, "%s", sources->name);
 done:
     return hand_over(opened, st, out);
 }
@@ -153,20 +186,4 @@ rd_status rd_dataset_from_json(const cJSON *value, const rd_read_options *option
     RD_TRY(apply_document(&opened->dataset, &opened->options, err));
 done:
     return hand_over(opened, st, out);
-}
-
-rd_status rd_geometry_file_read(const rd_source *source, const rd_read_options *options,
-                                rd_report *report, cJSON **geometry, rd_error *err) {
-    rd_bytes bytes = {0};
-    rd_text text = {0};
-    rd_status st = RD_OK;
-    (void)report;
-    RD_TRY(rd_bytes_open(source, &bytes, err));
-    RD_TRY(rd_bytes_load(&bytes, 0, bytes.size, rd_read_options_complete(options).max_memory, &text,
-                         err));
-    RD_TRY(rd_json_parse(text.data, text.size, options->max_json_depth, geometry, err));
-done:
-    rd_bytes_close(&bytes);
-    rd_text_free(&text);
-    return st;
 }

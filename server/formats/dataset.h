@@ -31,7 +31,8 @@ typedef struct {
      * translated; every member is optional:
      *   "radond": its version;  "content": "image" or "sinogram";
      *   "geometry": geometry parameters by name;  "parameters": the other parameters of the request
-     *   that made it;  "layout", "transpose": how its own axes are ordered;  "info": the report */
+     *   that made it;  "layout", "transpose": how its own axes are ordered;  "info": the report;
+     *   "defaults": other parameters that the file implies, such as log and open_beam */
     cJSON *metadata;
 } rd_dataset;
 
@@ -57,3 +58,9 @@ void rd_dataset_close(rd_dataset *dataset);
  * by name. */
 rd_status rd_geometry_file_read(const rd_source *source, const rd_read_options *options,
                                 rd_report *report, cJSON **geometry, rd_error *err);
+/* The same as a metadata document, which also has the "defaults" that a scanner's file implies. */
+rd_status rd_geometry_file_describe(const rd_source *source, const rd_read_options *options,
+                                    rd_report *report, cJSON **metadata, rd_error *err);
+/* Mends the angles of such a geometry, with a warning, where a scanner's habit explains why their
+ * number is not `views`: a list that repeats its end angles, or a closing view. */
+void rd_angles_fit(cJSON *geometry, size_t views, rd_report *report);

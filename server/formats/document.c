@@ -32,7 +32,8 @@ rd_status rd_document_adopt(const cJSON *document, cJSON *metadata, rd_error *er
                    {"content", cJSON_String},  {"geometry", cJSON_Object},
                    {"layout", cJSON_String},   {"parameters", cJSON_Object},
                    {"info", cJSON_Object},     {"transpose", cJSON_True | cJSON_False},
-                   {"defaults", cJSON_Object}, {"window", cJSON_Array}};
+                   {"defaults", cJSON_Object}, {"dtype", cJSON_String},
+                   {"window", cJSON_Array}};
     const double version = cJSON_GetNumberValue(rd_json_get(document, "radond"));
     if (version > RD_DOCUMENT_VERSION)
         return rd_fail(err, RD_EINVALID, NULL,

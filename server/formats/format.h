@@ -39,6 +39,7 @@ typedef struct {
 
     bool one_frame;     /* holds only two dimensions */
     bool integers_only; /* so floats are always exported through a window */
+    bool signed_bytes;  /* it has no unsigned ones */
     bool has_fortran_order;
     /* Optional: the type that stores samples of `dtype`. */
     rd_dtype (*stored_type)(rd_dtype dtype);

@@ -57,7 +57,7 @@ static rd_status check_empty(const char *folder, rd_error *err) {
 /* TIFF into a folder means the series. */
 static const rd_format *format_of(const rd_write_options *options) {
     const rd_format *format = (const rd_format *)options->format;
-    return format;
+    return format == &rd_format_tiff && is_folder(options->path) ? &rd_format_zip : format;
 }
 
 rd_status rd_output_check(const rd_space *space, const rd_write_options *options, rd_error *err) {
@@ -287,10 +287,11 @@ static void choose_type(struct output *output) {
     rd_dtype dtype = given;
     output->windowed = output->options.bits || output->format->integers_only;
     if (output->windowed)
-        dtype = bits == 8 ? RD_UINT8 : RD_UINT16;
+        dtype = bits == 16 ? RD_UINT16 : output->format->signed_bytes ? RD_INT8 : RD_UINT8;
     if (window[0] == window[1]) /* as in options that start as {0} */
         window[0] = window[1] = NAN;
-    if (isnan(window[0]) && isnan(window[1]) && (given == dtype || given == RD_UINT8))
+    if (isnan(window[0]) && isnan(window[1]) &&
+        (given == dtype || (given == RD_UINT8 && dtype == RD_UINT16)))
         rd_dtype_range(dtype, window); /* integers that fit stay as they are */
     output->needs_range = output->windowed && isnan(window[0] + window[1]);
     if (output->format->stored_type)
