@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool probe(const char *head, size_t size) {
     for (size_t at = 0; at + 4 <= size; at = RD_MAX(2 * at, (size_t)512)) /* after a user block */
@@ -151,7 +152,11 @@ static rd_status begin(rd_writing *writing, rd_error *err) {
     writing->data_offset = H5Dget_offset(data);
     const rd_status st = writing->data_offset == HADDR_UNDEF ? rd_h5_write_failed(err) : RD_OK;
     rd_h5_close(data);
-    return close_file(file, st, err);
+    RD_CHECK(close_file(file, st, err));
+    /* Some of the library's own records may follow the samples. */
+    const off_t size = lseek(writing->sink->fd, 0, SEEK_END);
+    writing->sink->size = (uint64_t)size;
+    return size < 0 ? rd_fail_errno(err, "cannot write the file") : RD_OK;
 }
 
 /* The library does not recover from a failed write, so the room is taken first. */
@@ -173,8 +178,9 @@ static rd_status finish(rd_writing *writing, rd_error *err) {
     rd_h5_enter();
     const hid_t access = rd_h5_access(false, NULL);
     const hid_t file = H5Fopen(writing->sink->temporary, H5F_ACC_RDWR, access);
-    const hid_t data = H5Dopen2(file, RD_H5_DATA, H5P_DEFAULT);
-    const rd_status st = rd_h5_write_document(file, data, writing->document, err);
+    const hid_t data = file < 0 ? file : H5Dopen2(file, RD_H5_DATA, H5P_DEFAULT);
+    const rd_status st = data < 0 ? rd_h5_write_failed(err)
+                                  : rd_h5_write_document(file, data, writing->document, err);
     rd_h5_close(data);
     rd_h5_close(access);
     return close_file(file, st, err);

@@ -131,12 +131,16 @@ static void free_embedded(void *object) {
 static rd_status open_embedded(rd_text *decoded, const rd_reading *outer, rd_dataset *dataset,
                                rd_error *err) {
     struct embedded *file = NULL;
+    if (outer->nested || outer->in_series)
+        return rd_fail(err, RD_EINVALID, "data",
+                       "it holds yet another file; send that file itself");
     RD_CHECK(RD_ALLOC(file, 1, err));
     *file = (struct embedded){{.name = "base64", .bytes = decoded->data, .size = decoded->size},
                               *decoded};
     *decoded = (rd_text){0};
     rd_reading reading = *outer;
     reading.source = &file->source;
+    reading.nested = true;
     reading.bytes = (rd_bytes){0};
     if (rd_reading_open(&reading, dataset, err) == RD_OK &&
         rd_frames_own(&dataset->data, file, free_embedded, err) == RD_OK)

@@ -173,8 +173,10 @@ static void free_listing(void *listing) {
 
 static rd_status open_groups(const rd_roles *roles, const rd_reading *outer, rd_dataset *dataset,
                              rd_error *err) {
-    rd_reading reading = {
-        .source = roles->data.sources[0], .options = outer->options, .report = outer->report};
+    rd_reading reading = {.source = roles->data.sources[0],
+                          .options = outer->options,
+                          .report = outer->report,
+                          .nested = true};
     if (roles->data.count > 1)
         RD_CHECK(open_group(&roles->data, outer, dataset, NULL, &dataset->data, err));
     else if (rd_reading_open(&reading, dataset, err))

@@ -3,7 +3,7 @@
 #include "server/formats/document.h"
 #include "server/formats/table.h"
 
-#include <string.h>
+#include <math.h>
 
 bool rd_is_scanner_file(const rd_bytes *bytes) {
     char head[RD_HEAD_BYTES];
@@ -125,13 +125,16 @@ static void trim_list(cJSON *list, size_t views, rd_report *report) {
     const size_t count = (size_t)cJSON_GetArraySize(list);
     if (count <= views || views < 2)
         return;
+    /* A motor at rest still reads a little differently each time. */
+    const double still =
+        0.01 * fabs(list->child->prev->valuedouble - list->child->valuedouble) / (double)views;
     size_t before = 0;
     size_t after = 0;
-    for (const cJSON *a = list->child; a->next && a->next->valuedouble == a->valuedouble;
-         a = a->next)
+    for (const cJSON *a = list->child;
+         a->next && fabs(a->next->valuedouble - a->valuedouble) <= still; a = a->next)
         before++;
     for (const cJSON *a = list->child->prev;
-         a != list->child && a->prev->valuedouble == a->valuedouble; a = a->prev)
+         a != list->child && fabs(a->prev->valuedouble - a->valuedouble) <= still; a = a->prev)
         after++;
     if (before + views + after != count)
         return;

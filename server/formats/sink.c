@@ -103,6 +103,7 @@ static rd_status grow_memory(rd_sink *sink, uint64_t size, rd_error *err) {
 }
 
 rd_status rd_sink_share(rd_sink *sink, uint64_t size, rd_error *err) {
+    size = RD_MAX(size, sink->size);
     if (!sink->on_disk)
         return grow_memory(sink, size, err);
     RD_CHECK(rd_sink_check_room(sink, size - sink->size, err));

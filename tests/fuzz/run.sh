@@ -1,0 +1,48 @@
+#!/bin/bash
+# run.sh SECONDS [TARGET...]: builds the fuzz targets with clang, under AddressSanitizer and UBSan,
+# and runs each for that long. Corpora and findings stay in $FUZZ_DIR (default build/fuzz).
+# The target h5 runs only when it is named: most of what it finds lies in the HDF5 library.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+seconds=${1:?usage: run.sh SECONDS [TARGET...]}
+shift
+targets=("$@")
+[ $# -gt 0 ] || targets=(npy png tiff zip mrc json csv geometry_file json_text names params)
+work=${FUZZ_DIR:-build/fuzz}
+cc=${FUZZ_CC:-clang}
+packages=(nettle libcjson libpng zlib libtiff-4 hdf5 libzip)
+read -ra includes <<<"$(pkg-config --cflags "${packages[@]}")"
+read -ra libraries <<<"$(pkg-config --libs "${packages[@]}")"
+flags=(-std=c11 -O1 -g -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 "${includes[@]}"
+    "-fsanitize=address,undefined" -fno-sanitize-recover=all -ffunction-sections)
+
+mkdir -p "$work/objects"
+objects=()
+for source in operators/base/*.c server/formats/*.c; do
+    object=$work/objects/${source//\//_}.o
+    objects+=("$object")
+    if [ ! -e "$object" ] ||
+        [ -n "$(find "$source" operators/base/*.h server/formats/*.{h,def} -newer "$object")" ]; then
+        "$cc" "${flags[@]}" -fsanitize=fuzzer-no-link -c "$source" -o "$object"
+    fi
+done
+
+failed=0
+for target in "${targets[@]}"; do
+    main=("tests/fuzz/$target.c")
+    [ -e "${main[0]}" ] || main=(tests/fuzz/format.c "-DFORMAT=rd_format_$target")
+    # No target touches a device, so the functions that would are left unresolved.
+    "$cc" "${flags[@]}" -fsanitize=fuzzer "${main[@]}" "${objects[@]}" "${libraries[@]}" -lm \
+        -Wl,--unresolved-symbols=ignore-in-object-files -o "$work/$target"
+    mkdir -p "$work/corpus/$target"
+    if "$work/$target" -max_total_time="$seconds" -max_len=16384 -timeout=20 \
+        -dict=tests/fuzz/words.dict -artifact_prefix="$work/$target-" \
+        "$work/corpus/$target" tests/api/version1 >"$work/$target.log" 2>&1; then
+        echo "$target: $(tail -n 1 "$work/$target.log")"
+    else
+        echo "$target: FAILED; see $work/$target.log"
+        tail -n 40 "$work/$target.log"
+        failed=1
+    fi
+done
+exit $failed
