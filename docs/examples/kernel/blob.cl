@@ -44,8 +44,8 @@ kernel void blob_adjoint(global const real *projections, global real *volume,
         /* The bins that the corners of the blob's square land between. */
         real low = scan.bins, high = -1;
         for (int k = 0; k < 4; k++) {
-            const real4 p = (real4)(column + (k & 1 ? REACH : -REACH),
-                                    row + (k & 2 ? REACH : -REACH), 0, 1);
+            const real4 p =
+                (real4)(column + (k & 1 ? REACH : -REACH), row + (k & 2 ? REACH : -REACH), 0, 1);
             const real bin = dot(views[view].to_bin, p) / dot(views[view].to_w, p);
             low = fmin(low, bin);
             high = fmax(high, bin);
