@@ -13,7 +13,7 @@ rd_status rd_buffer_new(rd_queue *queue, size_t bytes, const char *label, rd_buf
  * data. */
 rd_status rd_buffer_new_table(rd_queue *queue, const void *host, size_t bytes, const char *label,
                               rd_buffer **out, rd_error *err);
-/* Any queue of the device may use a buffer, once the queue that wrote it has finished. */
+/* Any queue of the device may use a buffer, once the queue that made or wrote it has finished. */
 rd_buffer *rd_buffer_retain(rd_buffer *buffer);
 /* Safe while queued work still uses the buffer. */
 void rd_buffer_release(rd_buffer *buffer);

@@ -69,6 +69,7 @@ rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_i
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info->platform - 1, info->platform, NULL);
     read_limits(id, info);
     imitate_gpu(info);
+    device->pool.limit = info->memory_bytes;
 
     clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
     RD_CHECK(RD_ALLOC(extensions, size + 1, err));
@@ -93,14 +94,6 @@ void rd_device_destroy(rd_device *device) {
 
 const rd_device_info *rd_device_get_info(const rd_device *device) {
     return &device->info;
-}
-
-const char *rd_device_cache_dir(const rd_device *device) {
-    return device->cache_writable ? device->cache_dir : NULL;
-}
-
-rd_native rd_device_native(const rd_device *device) {
-    return device->native;
 }
 
 static rd_shelved unshelve(rd_device *device, size_t index) {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "operators/runtime/buffer.h"
-#include "operators/runtime/native.h"
 #include "operators/runtime/profile.h"
 #include "operators/runtime/program.h"
 #include "operators/runtime/transfers.h"
 
+#include <CL/cl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -14,6 +14,12 @@
 #define RD_LABEL_SIZE 144
 #define RD_SHELF_SIZE 32
 #define RD_MAX_PENDING_SPANS 256
+
+typedef struct {
+    cl_platform_id platform;
+    cl_device_id device;
+    cl_context context;
+} rd_native;
 
 typedef struct {
     char label[RD_LABEL_SIZE];
@@ -31,6 +37,7 @@ typedef struct {
     pthread_mutex_t lock;
     rd_buffer *idle; /* the latest first */
     size_t idle_count, idle_bytes, live_bytes, peak_live_bytes;
+    size_t limit; /* that idle buffers may not lift the total above */
 } rd_pool;
 
 typedef struct {

@@ -57,12 +57,12 @@ static rd_status read_grid(const rd_call *call, grid *g, rd_error *err) {
 /* The largest useful extent up to `limit`. */
 static size_t extent_for(const grid *g, int d, size_t limit) {
     size_t extent = 1;
-    if (d >= g->rank)
+    if (d >= g->rank || limit <= 1)
         return 1;
     if (g->counts == g->call->groups)
         return limit;
     if (g->call->exact) {
-        for (extent = limit; g->counts[d] % extent != 0;)
+        for (extent = limit; extent > 1 && g->counts[d] % extent != 0;)
             extent--;
         return extent;
     }

@@ -139,7 +139,18 @@ static rd_buffer *take_idle(rd_queue *queue, size_t bytes) {
     return buffer;
 }
 
-/* Books `bytes`, and drops the idle buffers that would then overfill the device or lift the
+static size_t room_for_idle(const rd_pool *pool) {
+    return pool->limit - RD_MIN(pool->limit, pool->live_bytes);
+}
+
+void rd_runtime_limit_pools(rd_runtime *runtime, size_t bytes) {
+    for (size_t i = 0; i < runtime->used_count; i++) {
+        rd_device *device = runtime->used[i];
+        device->pool.limit = RD_MIN(bytes / runtime->used_count, device->info.memory_bytes);
+    }
+}
+
+/* Books `bytes`, and drops the idle buffers that would then pass the limit, or lift the
  * process's peak by more than half. */
 static bool reserve(rd_device *device, size_t bytes) {
     rd_pool *pool = &device->pool;
@@ -149,7 +160,7 @@ static bool reserve(rd_device *device, size_t bytes) {
     if (fits) {
         count_live(pool, bytes);
         const size_t allowed = pool->peak_live_bytes / 2 * 3 + ALWAYS_ALLOWED_BYTES;
-        room = RD_MIN(allowed, device->info.memory_bytes) - pool->live_bytes;
+        room = RD_MIN(allowed - pool->live_bytes, room_for_idle(pool));
     }
     pthread_mutex_unlock(&pool->lock);
     trim(pool, room);
@@ -248,6 +259,7 @@ void rd_buffer_release(rd_buffer *buffer) {
     pthread_mutex_lock(&pool->lock);
     const bool keep = !buffer->contended;
     pool->live_bytes -= buffer->capacity;
+    const size_t room = RD_MIN(room_for_idle(pool), idle_limit(&device->info));
     buffer->next_idle = keep ? pool->idle : NULL;
     if (keep) {
         pool->idle = buffer;
@@ -256,7 +268,7 @@ void rd_buffer_release(rd_buffer *buffer) {
     }
     pthread_mutex_unlock(&pool->lock);
     if (keep)
-        trim(pool, idle_limit(&device->info));
+        trim(pool, room);
     else
         destroy_all(buffer);
 }

@@ -40,13 +40,16 @@ static void release_list(rd_program *list) {
     }
 }
 
-/* With the lock held: finds a program by its alias or else its digest, waiting while it is built.
+static bool is_known_as(const rd_program *program, const char *key) {
+    return (program->alias && strcmp(program->alias, key) == 0) || strcmp(program->digest.hex, key) == 0;
+}
+
+/* With the lock held: finds a program by its alias or its digest, waiting while it is built.
  */
-static rd_program *find(rd_program_cache *cache, const char *alias, const rd_digest *digest) {
+static rd_program *find(rd_program_cache *cache, const char *key) {
     for (rd_program **link = &cache->first; *link;) {
         rd_program *program = *link;
-        if (alias ? !program->alias || strcmp(program->alias, alias) != 0
-                  : strcmp(program->digest.hex, digest->hex) != 0) {
+        if (!is_known_as(program, key)) {
             link = &program->next;
         } else if (program->building) {
             pthread_cond_wait(&cache->built, &cache->lock);
@@ -101,7 +104,7 @@ static rd_status build(rd_program *program, rd_error *err) {
 static rd_program *find_or_enter(rd_program *fresh) {
     rd_program_cache *cache = &fresh->device->programs;
     pthread_mutex_lock(&cache->lock);
-    rd_program *twin = find(cache, NULL, &fresh->digest);
+    rd_program *twin = find(cache, fresh->digest.hex);
     if (!twin) {
         fresh->building = true;
         fresh->next = cache->first;
@@ -200,7 +203,7 @@ rd_status rd_program_for_call(rd_queue *queue, const rd_call *call, const char *
                               call->options ? call->options : "", preamble));
     const double started = rd_now();
     pthread_mutex_lock(&cache->lock);
-    *out = find(cache, alias, NULL);
+    *out = find(cache, alias);
     pthread_mutex_unlock(&cache->lock);
     if (*out && rd_now() - started > NOTICEABLE_SECONDS)
         rd_span_on_host(queue, RD_PHASE_BUILD, "(waiting)", started);

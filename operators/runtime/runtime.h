@@ -38,11 +38,12 @@ const rd_device_info *rd_runtime_found(const rd_runtime *runtime, size_t index);
 const char *rd_runtime_notice(const rd_runtime *runtime);
 
 const rd_device_info *rd_device_get_info(const rd_device *device);
-/* Where this device's cached files go; NULL when nothing can be written. */
-const char *rd_device_cache_dir(const rd_device *device);
 
 /* Bytes in buffers that are in use. */
 size_t rd_device_memory_in_use(rd_device *device);
+/* Released buffers are kept for reuse only while they and those in use stay within `bytes`, shared
+ * evenly among the devices. Set it while no work runs. */
+void rd_runtime_limit_pools(rd_runtime *runtime, size_t bytes);
 /* When a buffer does not fit, `reclaim` is asked, on the allocating thread, to release buffers of
  * about `bytes`; it says whether it released any. Set it while no work runs. NULL removes it. */
 typedef bool rd_reclaim_fn(void *context, rd_device *device, size_t bytes);

@@ -160,7 +160,7 @@ static void append_entry(void *list, const char *folder, const char *name) {
     rd_model *model = NULL;
     rd_error err;
     cJSON_AddStringToObject(entry, "name", name);
-    if (rd_kernel_dir_load(folder, name, &model, &err) == RD_OK)
+    if (rd_kernel_dir_load(folder, name, &model, &err) == RD_OK && model)
         cJSON_AddStringToObject(entry, "summary", model->summary);
     else
         cJSON_AddStringToObject(entry, "error", err.detail);
