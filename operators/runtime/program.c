@@ -41,7 +41,8 @@ static void release_list(rd_program *list) {
 }
 
 static bool is_known_as(const rd_program *program, const char *key) {
-    return (program->alias && strcmp(program->alias, key) == 0) || strcmp(program->digest.hex, key) == 0;
+    return (program->alias && strcmp(program->alias, key) == 0) ||
+           strcmp(program->digest.hex, key) == 0;
 }
 
 /* With the lock held: finds a program by its alias or its digest, waiting while it is built.
