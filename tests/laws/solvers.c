@@ -78,6 +78,17 @@ static double core_mean(const rd_geometry *g, const double *values, double radiu
     return sum / count;
 }
 
+/* Without this, an empty registry would obey every law. */
+TEST(solver_laws, the_promised_methods_are_listed) {
+    const char *const names[] = {"fbp",  "fourier", "landweber", "sirt", "sart",
+                                 "cgls", "mlem",    "fista",     "tv"};
+    for (size_t i = 0; i < RD_COUNT(names); i++) {
+        const rd_method *method = rd_method_find(names[i]);
+        EXPECT_THAT(method && method->iterative == (i >= 2), "%s", names[i]);
+    }
+    EXPECT(rd_methods[0] == rd_method_find("fbp") && !rd_method_find("art"));
+}
+
 TEST(solver_laws, defaults_give_physical_values) {
     const struct {
         const char *geometry;
