@@ -6,6 +6,8 @@
 #define UNROLL
 /* Views or planes added to one line before moving to the next. */
 #define BATCH 4
+/* Leaves room for twice the length of a block. */
+#define FRACTION_BITS 50
 
 typedef struct {
     local lanes *value;
@@ -25,9 +27,8 @@ INLINE lanes positive(lanes x) {
 
 INLINE int2 visible(const sums_t *sums, real start, real step) {
     const real pace = 1 / (step * LANES), origin = start + step * sums->first;
-    const real low = (-1 - step - origin) * pace, high = (sums->length + step - origin) * pace;
-    return (int2)((int)SMALLER(LARGER(low, 0), sums->vectors),
-                  (int)LARGER(SMALLER(high + 1, sums->vectors), 0) - 1);
+    return indices_between((-1 - step - origin) * pace - 1, (sums->length + step - origin) * pace,
+                           sums->vectors);
 }
 
 /* Whether a vector's places, and the samples after them, fit the window of pick_near. */
@@ -35,17 +36,32 @@ INLINE bool is_narrow(real step) {
     return step * (LANES - 1) < 2 * LANES - 3;
 }
 
-INLINE place_t locate(const sums_t *sums, int k, real start, real step, bool narrow) {
-    lanes position = (start + GAP + step * sums->first + step * (lanes)(LANE_NUMBERS)) +
-                     (lanes)(step * LANES) * k;
-    if (!narrow) {
-        const lanes whole = floor(position);
-        return (place_t){0, to_indices(whole), position - whole};
+/* The window's base is kept in fixed point, so that its loads do not wait for vector arithmetic. */
+INLINE place_t locate_near(const sums_t *sums, int k, real origin, real step) {
+    const real one = (long)1 << FRACTION_BITS;
+    const int whole = (int)origin;
+    const long ahead = (long)((origin - whole) * one) + k * (long)(step * (LANES * one));
+    const int end = sums->length + GAP;
+    int base = whole + (int)(ahead >> FRACTION_BITS);
+    lanes position = (real)(ahead & (((long)1 << FRACTION_BITS) - 1)) * (lanes)(1 / one) +
+                     step * (lanes)(LANE_NUMBERS);
+    if (__builtin_expect((uint)base >= (uint)max(end - 2 * LANES, 0), 0)) {
+        const int inside = clamp(base, 0, end);
+        position = positive(position + (base - inside));
+        position = SMALLER(position, (lanes)(end - inside));
+        base = inside;
     }
-    position = positive(position);
-    position = SMALLER(position, (lanes)(sums->length + GAP));
-    const indices index = to_indices(position);
-    return (place_t){index.s0, index - index.s0, position - to_lanes(index)};
+    const indices offset = to_indices(position);
+    return (place_t){base, offset, position - to_lanes(offset)};
+}
+
+INLINE place_t locate(const sums_t *sums, int k, real start, real step, bool narrow) {
+    const real origin = start + step * sums->first + GAP;
+    if (narrow)
+        return locate_near(sums, k, origin, step);
+    const lanes position = origin + step * ((lanes)(LANE_NUMBERS) + k * LANES);
+    const lanes whole = floor(position);
+    return (place_t){0, to_indices(whole), position - whole};
 }
 
 INLINE lanes fetch(line_t line, place_t at, int tap, bool narrow) {
@@ -80,10 +96,11 @@ INLINE real sum_at(block_t block, int i, int j, int k) {
     return ((local const real *)sums_of(block, i, j, 0).value)[k - block.first.z];
 }
 
-kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *lines,
-                    real beta, global real *data, local lanes *memory, int4 size) {
+kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *volume,
+                    global const real *lines, real beta, global real *data, local lanes *memory,
+                    int4 size) {
     const block_t block = start_block(size, (int4)(scan.bins, scan.views, scan.rows, 0), memory);
-    const source_t volume = {lines, scan.depth, scan.width};
+    const source_t source = {lines, scan.depth, scan.width};
     for (int batch = 0; batch < max(scan.width, scan.height); batch += BATCH)
         for (int index = block.first.y; index < block.end.y; index++) {
             const view_t view = views[index];
@@ -91,7 +108,7 @@ kernel void forward(scan_t scan, global const view_t *views, real alpha, global 
                 const fan_t fan = fan_of(&view, bin);
                 sums_t sums = sums_of(block, bin, index, scan.depth);
                 for (int plane = batch; plane < min(batch + BATCH, planes_of(scan, fan)); plane++)
-                    project_plane(&sums, volume, scan, &view, bin, fan, plane);
+                    project_plane(&sums, source, scan, &view, bin, fan, plane);
             }
         }
     for (int index = block.first.y; index < block.end.y; index++) {
@@ -103,17 +120,18 @@ kernel void forward(scan_t scan, global const view_t *views, real alpha, global 
     }
 }
 
-kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global const real *lines,
-                    real beta, global real *volume, local lanes *memory, int4 size) {
+kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global const real *data,
+                    global const real *lines, real beta, global real *volume, local lanes *memory,
+                    int4 size) {
     const block_t block = start_block(size, (int4)(scan.width, scan.height, scan.depth, 0), memory);
-    const source_t data = {lines, scan.rows, scan.bins};
+    const source_t source = {lines, scan.rows, scan.bins};
     for (int batch = 0; batch < scan.views; batch += BATCH)
         for (int y = block.first.y; y < block.end.y; y++)
             for (int x = block.first.x; x < block.end.x; x++) {
                 sums_t sums = sums_of(block, x, y, scan.rows);
                 for (int index = batch; index < min(batch + BATCH, scan.views); index++) {
                     const view_t view = views[index];
-                    backproject_view(&sums, data, scan, &view, index, x, y);
+                    backproject_view(&sums, source, scan, &view, index, x, y);
                 }
             }
     for (int y = block.first.y; y < block.end.y; y++)

@@ -1,70 +1,136 @@
-/* The widest vectors that the CPU has, up to SIMD_BITS, and picking their lanes from memory. */
+/* Vectors of LANES values, and picking them from memory. LANES may be 1. x86 instructions are used
+ * where the compiler has them, if they are no wider than SIMD_BITS. OFFSET is int or long. */
 #ifndef RD_SPATIAL_SIMD_H
 #define RD_SPATIAL_SIMD_H
 
 #include "kernels/spatial/view.h"
 
-#if SIMD_BITS >= 512 && defined(__AVX512F__)
-#define PERMUTE_BITS 512
-#elif SIMD_BITS >= 256 && defined(__AVX2__) && !RD_FLOAT64
-#define PERMUTE_BITS 256
+#define VECTOR_BITS (LANES * (RD_FLOAT64 ? 64 : 32))
+#if VECTOR_BITS == 512 && SIMD_BITS >= 512 && defined(__AVX512F__)
+#define X86_BITS 512
+#elif VECTOR_BITS == 256 && SIMD_BITS >= 256 && defined(__AVX2__) && !RD_FLOAT64
+#define X86_BITS 256
 #else
-#define PERMUTE_BITS 0
+#define X86_BITS 0
 #endif
 
-#if PERMUTE_BITS == 512 && !RD_FLOAT64
-#define LANES 16
-#define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-#else
-#define LANES 8
+#if LANES == 1
+#define VECTOR(type) type
+#define LANE_NUMBERS 0
+#elif LANES == 8
+#define VECTOR(type) RD_JOIN(type, 8)
 #define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7
+#else
+#define VECTOR(type) RD_JOIN(type, 16)
+#define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 #endif
 
-typedef RD_JOIN(RD_REAL, LANES) lanes;
-typedef RD_JOIN(int, LANES) indices;
-#define to_lanes RD_JOIN(convert_, RD_JOIN(RD_REAL, LANES))
-#define to_indices RD_JOIN(convert_int, LANES)
-
-/* Unlike fmax and fmin, these are one instruction. */
-#define LARGER(a, b) ((a) > (b) ? (a) : (b))
-#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
-
-#if PERMUTE_BITS
-typedef lanes __attribute__((aligned(sizeof(real)))) unaligned_lanes;
-
-/* window[at], for `at` below 2 * LANES. All of the window is read. */
-INLINE lanes pick_near(global const real *window, indices at) {
-    const lanes low = *(global const unaligned_lanes *)window;
-    const lanes high = *(global const unaligned_lanes *)(window + LANES);
-#if PERMUTE_BITS == 256
-    return select(__builtin_ia32_permvarsf256(low, at), __builtin_ia32_permvarsf256(high, at),
-                  at << 28);
-#elif RD_FLOAT64
-    return __builtin_ia32_vpermi2varpd512(low, convert_long8(at), high);
+typedef VECTOR(RD_REAL) lanes;
+typedef VECTOR(int) indices;
+typedef VECTOR(OFFSET) offsets;
+#if RD_FLOAT64 && LANES > 1
+typedef VECTOR(long) truths; /* what comparing lanes gives */
 #else
-    return __builtin_ia32_vpermi2varps512(low, at, high);
+typedef VECTOR(int) truths;
+#endif
+#define to_lanes RD_JOIN(convert_, VECTOR(RD_REAL))
+#define to_indices RD_JOIN(convert_, VECTOR(int))
+#define to_offsets RD_JOIN(convert_, VECTOR(OFFSET))
+
+typedef union {
+    lanes all;
+    real lane[LANES];
+} each_lane;
+
+INLINE lanes whole_part(lanes x) {
+    return to_lanes(to_indices(x));
+}
+
+/* first, first + 1, ..., with the last below `end` repeated. */
+INLINE lanes count_from(int first, int end) {
+    const lanes counted = first + (lanes)(LANE_NUMBERS);
+    return SMALLER(counted, (lanes)(end - 1));
+}
+
+INLINE bool any_lane(truths truth) {
+#if LANES == 1
+    return truth;
+#elif X86_BITS == 512 && !RD_FLOAT64
+    return __builtin_ia32_cmpd512_mask(truth, (truths)0, 1 /* less than */, 0xffff);
+#elif X86_BITS == 256
+    return __builtin_ia32_movmskps256(as_float8(truth));
+#else
+    return any(truth);
 #endif
 }
-#endif
+
+/* Volatile keeps the compiler from using gather instructions, which are slower than single loads on
+ * many CPUs. */
+typedef volatile union {
+    offsets all;
+    OFFSET lane[LANES];
+} each_offset;
 
 /* samples[at] */
-INLINE lanes pick(global const real *samples, indices at) {
-    union {
-        lanes all;
-        real lane[LANES];
-    } picked;
-    const union {
-        indices all;
-        int lane[LANES];
-    } index = {at};
+INLINE lanes pick(global const real *samples, offsets at) {
+    each_offset offset;
+    offset.all = at;
+    each_lane picked;
 #pragma unroll
     for (int i = 0; i < LANES; i++)
-        picked.lane[i] = samples[index.lane[i]];
+        picked.lane[i] = samples[offset.lane[i]];
     return picked.all;
 }
 
-#if !PERMUTE_BITS
-#define pick_near pick
+/* samples[at] + share * (samples[at + 1] - samples[at]), loading each pair at once. */
+INLINE lanes pick_between(global const real *samples, offsets at, lanes share) {
+#if LANES == 1
+    const lanes low = samples[at], high = samples[at + 1];
+#elif RD_FLOAT64
+    const lanes low = pick(samples, at), high = pick(samples + 1, at);
+#else
+    typedef ulong __attribute__((aligned(sizeof(float)))) pair;
+    each_offset offset;
+    offset.all = at;
+    union {
+        lanes all[2];
+        ulong lane[LANES];
+    } pairs;
+#pragma unroll
+    for (int i = 0; i < LANES; i++)
+        pairs.lane[i] = *(global const pair *)(samples + offset.lane[i]);
+    const lanes first = pairs.all[0], second = pairs.all[1];
+    const lanes low = (lanes)(first.even, second.even), high = (lanes)(first.odd, second.odd);
 #endif
+    return low + share * (high - low);
+}
+
+/* Zero in the other lanes, where `at` may be anything. */
+INLINE lanes pick_wanted(global const real *samples, offsets at, truths wanted) {
+#if LANES == 1
+    return wanted ? samples[at] : 0;
+#else
+    return wanted ? pick(samples, at & to_offsets(wanted)) : 0;
+#endif
+}
+
+/* window[at], for `at` below 2 * LANES. All of the window may be read. */
+INLINE lanes pick_near(global const real *window, indices at) {
+#if X86_BITS
+    typedef lanes __attribute__((aligned(sizeof(real)))) unaligned;
+    const lanes low = *(global const unaligned *)window;
+    const lanes high = *(global const unaligned *)(window + LANES);
+#endif
+#if X86_BITS == 512 && RD_FLOAT64
+    return __builtin_ia32_vpermi2varpd512(low, convert_long8(at), high);
+#elif X86_BITS == 512
+    return __builtin_ia32_vpermi2varps512(low, at, high);
+#elif X86_BITS == 256
+    return select(__builtin_ia32_permvarsf256(low, at), __builtin_ia32_permvarsf256(high, at),
+                  at << 28);
+#else
+    return pick(window, to_offsets(at));
+#endif
+}
 
 #endif

@@ -39,17 +39,17 @@ INLINE sums_t start_sums(int length) {
 
 /* The output's lines are counted along dimension 1, and their stretches along dimension 2, so that
  * the groups that run together read the same part of the input. */
-kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *lines,
-                    real beta, global real *data) {
+kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *volume,
+                    global const real *lines, real beta, global real *data) {
     const int bin = get_group_id(0) * get_local_size(1) + get_local_id(1), index = get_group_id(1);
     if (bin >= scan.bins)
         return;
     const view_t view = views[index];
-    const source_t volume = {lines, scan.depth, scan.width};
+    const source_t source = {lines, scan.depth, scan.width};
     const fan_t fan = fan_of(&view, bin);
     sums_t sums = start_sums(scan.depth);
     for (int plane = 0; plane < planes_of(scan, fan); plane++)
-        project_plane(&sums, volume, scan, &view, bin, fan, plane);
+        project_plane(&sums, source, scan, &view, bin, fan, plane);
     UNROLL
     for (int k = 0; k < SUMS; k++)
         if (sums.first + k * STRIP < scan.rows)
@@ -57,16 +57,16 @@ kernel void forward(scan_t scan, global const view_t *views, real alpha, global 
                          sums.value[k], beta);
 }
 
-kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global const real *lines,
-                    real beta, global real *volume) {
+kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global const real *data,
+                    global const real *lines, real beta, global real *volume) {
     const int x = get_group_id(0) * get_local_size(1) + get_local_id(1), y = get_group_id(1);
     if (x >= scan.width)
         return;
-    const source_t data = {lines, scan.rows, scan.bins};
+    const source_t source = {lines, scan.rows, scan.bins};
     sums_t sums = start_sums(scan.rows);
     for (int index = 0; index < scan.views; index++) {
         const view_t view = views[index];
-        backproject_view(&sums, data, scan, &view, index, x, y);
+        backproject_view(&sums, source, scan, &view, index, x, y);
     }
     UNROLL
     for (int k = 0; k < SUMS; k++)

@@ -69,8 +69,8 @@ INLINE void copy_window(scan_t scan, const view_t *view, int index, global const
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-adjoint(scan_t scan, global const view_t *views, real alpha, global const real *data, real beta,
-        global real *volume, local real *samples) {
+adjoint(scan_t scan, global const view_t *views, real alpha, global const real *data,
+        global const real *unused, real beta, global real *volume, local real *samples) {
     local int4 windows[GROUP];
     const int id = get_local_id(0);
     const int4 corner =

@@ -30,7 +30,7 @@ INLINE void blend_lines(sums_t *sums, line_t a, real wa, line_t b, real wb, real
  * or, if swapped, (other, across). */
 INLINE void add_interpolated(sums_t *sums, source_t source, real across, int count, int other,
                              bool swapped, real weight, real start, real step) {
-    if (!(across > -1 && across < count))
+    if (!(across > -1 && across + 1 < count + 1))
         return;
     const int above = (int)(across + 1), i = max(above - 1, 0), j = min(above, count - 1);
     const real share = weight * (above - across);
@@ -78,6 +78,10 @@ INLINE void add_collected(sums_t *sums, line_t line, real weight, real start, re
     }
 }
 
+INLINE real affine_xy(real4 m, real x, real y) {
+    return m.x * x + (m.y * y + m.w);
+}
+
 /* Where the voxels (x, y, z) land: at this bin, and at the rows start + step * z. */
 typedef struct {
     real bin, start, step, magnification;
@@ -103,7 +107,8 @@ INLINE fan_t fan_along(const view_t *view, int bin, bool along_x) {
 }
 
 INLINE fan_t fan_of(const view_t *view, int bin) {
-    return fan_along(view, bin, x_leads_y(ray_direction(view, bin, 0)));
+    const real4 direction = fabs(ray_direction(view, bin, 0));
+    return fan_along(view, bin, direction.x > TIE_BREAK * direction.y);
 }
 
 /* Where a fan meets a plane of its leading axis: at `across`, and the slices start + step * row. */
@@ -139,8 +144,8 @@ INLINE void project_plane(sums_t *sums, source_t volume, scan_t scan, const view
         const landing_t at = landing(view, x, y);
         const real step = 1 / at.step;
         add_collected(sums, line_of(volume, x, y),
-                      hat(bin - at.bin) * at.magnification * at.magnification, -at.start * step,
-                      step);
+                      LARGER(1 - fabs(bin - at.bin), 0) * at.magnification * at.magnification,
+                      -at.start * step, step);
     }
 }
 

@@ -7,6 +7,10 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+/* Unlike PoCL's fmax and fmin, these are one instruction. They give b if a is not a number. */
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+
 /* As rd_weights; WEIGHTS is built in as one of them. */
 enum { JOSEPH, PIXEL, FBP };
 
@@ -22,22 +26,8 @@ typedef struct {
     int bins, rows, views;
 } scan_t;
 
-/* Nothing at a smaller depth is seen: it lies behind the source, or all but in it. */
-#define NEAREST ((real)0.001f)
 /* Moves the change of leading axis off 45 degrees, where whole views would hang on rounding. */
 #define TIE_BREAK ((real)1.0001f)
-
-INLINE real hat(real distance) {
-    return fmax(1 - fabs(distance), (real)0);
-}
-
-INLINE real affine(real4 m, real x, real y, real z) {
-    return m.x * x + (m.y * y + (m.z * z + m.w));
-}
-
-INLINE real affine_xy(real4 m, real x, real y) {
-    return m.x * x + (m.y * y + m.w);
-}
 
 /* A ray must get the same leading axis in every kernel, so these two fix their rounding. */
 INLINE real4 ray_point(const view_t *view, real bin, real row) {
@@ -49,22 +39,6 @@ INLINE real4 ray_direction(const view_t *view, real bin, real row) {
                fma((real4)(bin * view->spread), view->u, view->heading));
 }
 
-INLINE bool x_leads_y(real4 direction) {
-    return fabs(direction.x) > TIE_BREAK * fabs(direction.y);
-}
-
-/* The axis that a ray runs most nearly along; Joseph's model samples it once per plane. */
-INLINE int leading_axis(real4 direction) {
-    if (fabs(direction.z) > TIE_BREAK * fmax(fabs(direction.x), fabs(direction.y)))
-        return 2;
-    return x_leads_y(direction) ? 0 : 1;
-}
-
-/* The components in the order (leading, across, across). */
-INLINE real4 lead_with(int axis, real4 a) {
-    return axis == 0 ? a : axis == 1 ? a.yxzw : a.zxyw;
-}
-
 /* The factor that all the voxels of a ray share. */
 INLINE real ray_weight(const view_t *view, real bin, real row) {
     if (WEIGHTS == FBP)
@@ -74,10 +48,10 @@ INLINE real ray_weight(const view_t *view, real bin, real row) {
     return WEIGHTS == PIXEL ? weight : weight / fmax(fmax(fabs(d.x), fabs(d.y)), fabs(d.z));
 }
 
-/* The whole numbers in [0, count) that lie between low and high, as (first, last). */
+/* The whole numbers in [0, count) above low and up to high, as (first, last). */
 INLINE int2 indices_between(real low, real high, int count) {
-    return (int2)((int)ceil(fmin(fmax(low, (real)0), (real)count)),
-                  (int)floor(fmax(fmin(high, (real)(count - 1)), (real)-1)));
+    return (int2)((int)SMALLER(LARGER(low + 1, 0), count),
+                  (int)LARGER(SMALLER(high + 1, count), 0) - 1);
 }
 
 INLINE ulong voxel_at(scan_t scan, int x, int y, int z) {

@@ -9,6 +9,8 @@
 
 enum {
     WARP = 32,
+    LINE_GAP = 4, /* zeros between lines: enough for three taps, and rounding */
+    LINES_PACKED = 16,
     WIDEST_VECTOR = 16,
     TILE_SIDE = 16,
     TILE_DEPTH = 32,
@@ -47,24 +49,49 @@ static rd_spatial_plan start_plan(const rd_projection *p, const char *source) {
     return plan;
 }
 
-static rd_spatial_plan plan_plain(const rd_projection *p, rd_direction direction) {
-    rd_spatial_plan plan = start_plan(p, "kernels/spatial/plain.cl");
-    const line_shape out = output_of(p, direction);
-    plan.global[0] = out.lines;
-    plan.global[1] = direction == RD_FORWARD ? out.length : out.frames;
-    plan.global[2] = direction == RD_FORWARD ? out.frames : out.length;
-    return plan;
+static void add_packing(const rd_projection *p, line_shape shape, size_t gap,
+                        rd_spatial_plan *plan) {
+    const size_t read_ahead = gap ? gap + 2 * WIDEST_VECTOR : 0;
+    plan->packed_bytes =
+        (shape.frames * shape.lines * (shape.length + gap) + read_ahead) * rd_dtype_size(p->dtype);
+    plan->pack_global[0] = shape.length + 2 * gap;
+    plan->pack_global[1] = rd_ceil_div(shape.lines, LINES_PACKED);
+    plan->pack_global[2] = shape.frames;
+    add_options(plan, " -DGAP=%zu -DPACKED=%d", gap, LINES_PACKED);
 }
 
 /* False if the device cannot hold the lines in one buffer. */
-static bool add_packing(const rd_projection *p, rd_direction direction, rd_spatial_plan *plan) {
-    const line_shape in = output_of(p, direction == RD_FORWARD ? RD_ADJOINT : RD_FORWARD);
-    const size_t read_ahead = 2 * WIDEST_VECTOR;
-    plan->packed_bytes =
-        (in.frames * in.lines * (in.length + RD_LINE_GAP) + RD_LINE_GAP + read_ahead) *
-        rd_dtype_size(p->dtype);
-    add_options(plan, " -DGAP=%d -DPACKED=%d", RD_LINE_GAP, RD_LINES_PACKED);
+static bool add_lines(const rd_projection *p, rd_direction direction, rd_spatial_plan *plan) {
+    add_packing(p, output_of(p, direction == RD_FORWARD ? RD_ADJOINT : RD_FORWARD), LINE_GAP, plan);
     return plan->packed_bytes <= rd_queue_info(p->queue)->max_buffer_bytes;
+}
+
+/* Returns the number of lanes. */
+static size_t add_vectors(const rd_projection *p, bool long_offsets, rd_spatial_plan *plan) {
+    const int bits = rd_variant_simd_bits(p->variant);
+    const bool scalar = p->variant == RD_VARIANT_PLAIN || p->variant == RD_VARIANT_GPU;
+    const bool widest = bits >= 512 && p->dtype == RD_FLOAT32 &&
+                        rd_queue_info(p->queue)->float_vector_width >= WIDEST_VECTOR;
+    const size_t lanes = scalar ? 1 : widest ? WIDEST_VECTOR : WIDEST_VECTOR / 2;
+    add_options(plan, " -DLANES=%zu -DSIMD_BITS=%d -DOFFSET=%s", lanes, bits,
+                long_offsets ? "long" : "int");
+    return lanes;
+}
+
+static rd_spatial_plan plan_general(const rd_projection *p, rd_direction direction) {
+    const rd_geometry *g = p->geometry;
+    rd_spatial_plan plan = start_plan(p, "kernels/spatial/general.cl");
+    const line_shape out = output_of(p, direction);
+    const size_t largest = RD_MAX(g->depth * g->height * g->width, g->rows * g->bins);
+    const bool long_offsets = p->variant == RD_VARIANT_PLAIN || largest > INT32_MAX / 2;
+    plan.global[0] = rd_ceil_div(out.lines, add_vectors(p, long_offsets, &plan));
+    plan.global[1] = out.frames;
+    plan.global[2] = out.length;
+    add_packing(p,
+                direction == RD_FORWARD ? (line_shape){g->width, g->depth, g->height}
+                                        : (line_shape){g->rows, g->views, g->bins},
+                0, &plan);
+    return plan;
 }
 
 /* The size of each of the fewest equal parts of at most `most`, in whole steps. */
@@ -86,7 +113,7 @@ static bool plan_blocks(const rd_projection *p, rd_direction direction, rd_spati
         *(2 * frames > lines ? &frames : &lines) /= 2;
 
     *plan = start_plan(p, "kernels/spatial/blocks.cl");
-    add_options(plan, " -DSIMD_BITS=%d", rd_variant_simd_bits(p->variant));
+    add_vectors(p, false, plan);
     const size_t block[3] = {lines, frames, length}, whole[3] = {out.lines, out.frames, out.length};
     for (int i = 0; i < 3; i++) {
         plan->block[i] = (int32_t)block[i];
@@ -94,7 +121,7 @@ static bool plan_blocks(const rd_projection *p, rd_direction direction, rd_spati
         plan->local[i] = 1;
     }
     plan->local_bytes = lines * frames * line_bytes;
-    return add_packing(p, direction, plan);
+    return add_lines(p, direction, plan);
 }
 
 static bool plan_strips(const rd_projection *p, rd_direction direction, rd_spatial_plan *plan) {
@@ -112,7 +139,7 @@ static bool plan_strips(const rd_projection *p, rd_direction direction, rd_spati
     plan->global[0] = WARP * rd_ceil_div(out.lines, lines);
     plan->global[1] = lines * out.frames;
     plan->global[2] = rd_ceil_div(out.length, WARP * sums);
-    return add_packing(p, direction, plan);
+    return add_lines(p, direction, plan);
 }
 
 static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spatial_plan *plan) {
@@ -159,5 +186,5 @@ void rd_plan_spatial(const rd_projection *projection, rd_spatial_plan plans[2]) 
                                  : rd_survey_scan(projection, TILE_DEPTH);
     for (rd_direction direction = RD_FORWARD; direction <= RD_ADJOINT; direction++)
         if (!survey.upright || !plan_upright(projection, &survey, direction, &plans[direction]))
-            plans[direction] = plan_plain(projection, direction);
+            plans[direction] = plan_general(projection, direction);
 }

@@ -5,15 +5,13 @@
 
 #include <stdint.h>
 
-/* The layout of kernels/spatial/lines.h. */
-enum { RD_LINE_GAP = 4, RD_LINES_PACKED = 16 };
-
 typedef struct {
     const char *source;
     char options[160];
     size_t global[3], local[3];
 
-    size_t packed_bytes; /* of the input laid out in lines; 0 if the kernel reads it as it is */
+    /* The copy of the input that the source's pack kernel makes first; 0 bytes for none. */
+    size_t packed_bytes, pack_global[3];
     /* The kernel's last two arguments, if it has them. */
     size_t local_bytes;
     int32_t block[4];

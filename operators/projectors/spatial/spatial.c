@@ -21,53 +21,42 @@ static rd_status open_spatial(const rd_projection *projection, void **state, rd_
 }
 
 static rd_status pack(const spatial *self, rd_direction direction, const rd_array *in,
-                      rd_buffer *lines, rd_error *err) {
-    const rd_scan *scan = &self->table.scan;
+                      rd_buffer **packed, rd_error *err) {
     const rd_spatial_plan *plan = &self->plans[direction];
-    const bool volume = direction == RD_FORWARD;
-    const rd_call call = {
-        .source = plan->source,
-        .dtype = self->projection->dtype,
-        .options = plan->options,
-        .kernel = volume ? "pack_volume" : "pack_data",
-        .global = {(volume ? scan->depth : scan->rows) + 2 * RD_LINE_GAP,
-                   rd_ceil_div(volume ? scan->width : scan->bins, RD_LINES_PACKED),
-                   volume ? scan->height : scan->views},
-        RD_ARGS(RD_BITS(*scan), RD_BUF(self->table.views), RD_BUF(in->buffer), RD_BUF(lines))};
-    return rd_launch(self->projection->queue, &call, err);
-}
-
-static rd_status project(const spatial *self, rd_direction direction, double alpha, rd_buffer *in,
-                         double beta, rd_array *out, rd_error *err) {
-    const rd_spatial_plan *plan = &self->plans[direction];
-    const rd_dtype dtype = self->projection->dtype;
+    RD_CHECK(rd_buffer_new(self->projection->queue, plan->packed_bytes, "packed", packed, err));
     rd_call call = {.source = plan->source,
-                    .dtype = dtype,
+                    .dtype = self->projection->dtype,
                     .options = plan->options,
-                    .kernel = direction == RD_FORWARD ? "forward" : "adjoint",
+                    .kernel = direction == RD_FORWARD ? "pack_volume" : "pack_data",
                     RD_ARGS(RD_BITS(self->table.scan), RD_BUF(self->table.views),
-                            RD_REAL(dtype, alpha), RD_BUF(in), RD_REAL(dtype, beta),
-                            RD_BUF(out->buffer), RD_LOCAL(plan->local_bytes),
-                            RD_BITS(plan->block))};
-    call.arg_count -= (plan->local_bytes == 0) + (plan->block[0] == 0);
-    memcpy(call.global, plan->global, sizeof plan->global);
-    memcpy(call.local, plan->local, sizeof plan->local);
+                            RD_BUF(in->buffer), RD_BUF(*packed))};
+    memcpy(call.global, plan->pack_global, sizeof plan->pack_global);
     return rd_launch(self->projection->queue, &call, err);
 }
 
 static rd_status apply_spatial(void *state, rd_direction direction, double alpha,
                                const rd_array *in, double beta, rd_array *out, rd_error *err) {
     const spatial *self = state;
-    const size_t packed_bytes = self->plans[direction].packed_bytes;
+    const rd_spatial_plan *plan = &self->plans[direction];
+    const rd_dtype dtype = self->projection->dtype;
     rd_status st = RD_OK;
-    rd_buffer *lines = NULL;
-    if (packed_bytes) {
-        RD_TRY(rd_buffer_new(self->projection->queue, packed_bytes, "lines", &lines, err));
-        RD_TRY(pack(self, direction, in, lines, err));
-    }
-    RD_TRY(project(self, direction, alpha, lines ? lines : in->buffer, beta, out, err));
-done:
-    rd_buffer_release(lines);
+    rd_buffer *packed = NULL;
+    if (plan->packed_bytes)
+        st = pack(self, direction, in, &packed, err);
+    rd_call call = {.source = plan->source,
+                    .dtype = dtype,
+                    .options = plan->options,
+                    .kernel = direction == RD_FORWARD ? "forward" : "adjoint",
+                    RD_ARGS(RD_BITS(self->table.scan), RD_BUF(self->table.views),
+                            RD_REAL(dtype, alpha), RD_BUF(in->buffer), RD_BUF(packed),
+                            RD_REAL(dtype, beta), RD_BUF(out->buffer), RD_LOCAL(plan->local_bytes),
+                            RD_BITS(plan->block))};
+    call.arg_count -= (plan->local_bytes == 0) + (plan->block[0] == 0);
+    memcpy(call.global, plan->global, sizeof plan->global);
+    memcpy(call.local, plan->local, sizeof plan->local);
+    if (st == RD_OK)
+        st = rd_launch(self->projection->queue, &call, err);
+    rd_buffer_release(packed);
     return st;
 }
 

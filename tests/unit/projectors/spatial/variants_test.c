@@ -23,7 +23,8 @@ static void expect_matched(scene kind, scene_size size, flavour f) {
     for (rd_weights w = RD_WEIGHTS_JOSEPH; w <= RD_WEIGHTS_PIXEL && runs_here(f); w++) {
         const double mismatch = test_adjoint_mismatch(scene_projector(g, w, f.dtype, f.variant));
         EXPECT_THAT(mismatch < (f.dtype == RD_FLOAT64 ? 1e-12 : 1e-5),
-                    "scene %d, weights %d, %s, %s: mismatch %g", kind, w,
+                    "scene %d (%zux%zux%zu, %zu views of %zux%zu), weights %d, %s, %s: mismatch %g",
+                    kind, size.depth, size.height, size.width, size.views, size.rows, size.bins, w,
                     rd_variant_name(f.variant), rd_dtype_name(f.dtype), mismatch);
     }
 }
@@ -76,6 +77,17 @@ TEST(spatial, variants_agree_on_extreme_shapes) {
     for (size_t i = 0; i < RD_COUNT(sizes); i++) {
         expect_all_like_plain(SCENE_SLANTED_RAYS, sizes[i], (flavour){RD_VARIANT_CPU, RD_FLOAT32});
         expect_all_like_plain(SCENE_SLANTED_RAYS, sizes[i], (flavour){RD_VARIANT_GPU, RD_FLOAT32});
+    }
+}
+
+/* The ray is a rounding error short of a whole voxel past the last one. */
+TEST(spatial, a_ray_at_the_limit_of_reach_meets_nothing) {
+    const rd_geometry *g = test_geometry("type=vectors beam=parallel size=2,4,2 rows=1 bins=1 "
+                                         "pixel_size=1 vectors=0,1,0,1.49999988,0,0,1,0,0,0,0,1");
+    const rd_array *x = test_random_array(rd_geometry_volume(g, RD_FLOAT32));
+    for (rd_variant variant = 0; variant < RD_VARIANT_COUNT; variant++) {
+        rd_op *op = scene_projector(g, RD_WEIGHTS_JOSEPH, RD_FLOAT32, variant);
+        EXPECT_NEAR(test_values(test_apply(op, RD_FORWARD, x))[0], 0, 1e-6);
     }
 }
 
