@@ -34,6 +34,7 @@ include operators/projectors/spatial/files.am
 include operators/solvers/files.am
 include operators/analytic/files.am
 include operators/preprocess/files.am
+include operators/simulate/files.am
 include operators/methods/files.am
 include server/schema/files.am
 include server/formats/files.am

@@ -24,6 +24,15 @@ const rd_method *const rd_methods[] = {
 #include "operators/methods/methods.def"
     NULL};
 
+#undef ANALYTIC
+#undef ITERATIVE
+#define ANALYTIC(id, analytic, text) #id,
+#define ITERATIVE ANALYTIC
+
+const char *const rd_method_names[] = {
+#include "operators/methods/methods.def"
+    NULL};
+
 const rd_method *rd_method_find(const char *name) {
     const rd_method *const *method = rd_methods;
     while (*method && strcmp((*method)->name, name) != 0)

@@ -39,6 +39,7 @@ struct rd_method {
 
 /* The default first; NULL-terminated. */
 extern const rd_method *const rd_methods[];
+extern const char *const rd_method_names[];
 const rd_method *rd_method_find(const char *name); /* or NULL */
 /* Whether `start` names a stored array, which the caller is to load. */
 bool rd_method_start_is_named(const rd_settings *settings);

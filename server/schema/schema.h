@@ -3,6 +3,7 @@
 
 #include "operators/base/param.h"
 #include "operators/base/report.h"
+#include "operators/base/space.h"
 #include "operators/base/text.h"
 
 #include <cjson/cJSON.h>
@@ -32,5 +33,6 @@ cJSON *rd_param_json(const rd_param *param, const char *text);
 /* Adds the group's settings, and the defaults of the rest, to an object. */
 void rd_settings_add_to_json(const rd_settings *settings, const rd_param_group *group,
                              cJSON *object);
+cJSON *rd_shape_json(const rd_space *space);
 /* The facts, with "warnings" when there are any. */
 cJSON *rd_report_json(const rd_report *report);

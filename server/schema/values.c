@@ -69,6 +69,13 @@ void rd_settings_add_to_json(const rd_settings *settings, const rd_param_group *
     }
 }
 
+cJSON *rd_shape_json(const rd_space *space) {
+    double shape[RD_MAX_RANK] = {0};
+    for (int i = 0; i < space->rank; i++)
+        shape[i] = (double)space->dim[i];
+    return cJSON_CreateDoubleArray(shape, space->rank);
+}
+
 static cJSON *fact_json(const rd_fact *fact) {
     if (fact->is_series)
         return cJSON_CreateDoubleArray(fact->values, (int)fact->count);

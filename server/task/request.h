@@ -8,7 +8,7 @@
 typedef struct rd_operation rd_operation;
 
 typedef struct {
-    char *role;       /* data, flat, dark, weights, start, geometry or angles; or RD_ROLE_BODY */
+    char *role;       /* data, RD_ROLE_BODY, or the parameter whose value the file is */
     rd_source source; /* the request owns all that it points to */
     bool temporary;   /* the file is removed with the request */
 } rd_input;
@@ -26,8 +26,10 @@ typedef struct {
 
 rd_status rd_request_new(const rd_operation *operation, rd_request **out, rd_error *err);
 void rd_request_free(rd_request *request);
-/* Refuses a parameter given twice with different values. */
+/* These refuse a parameter given twice with different values. */
 rd_status rd_request_set(rd_request *request, const char *name, const char *value, rd_error *err);
+rd_status rd_settings_set_once(rd_settings *settings, const char *name, const char *value,
+                               rd_error *err);
 /* Copies the texts. Takes over `source->bytes`, which came from malloc, even on failure. */
 rd_status rd_request_add(rd_request *request, const char *role, const rd_source *source,
                          bool temporary, rd_error *err);

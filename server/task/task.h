@@ -3,11 +3,12 @@
 
 #include "operators/base/monitor.h"
 #include "operators/base/param.h"
+#include "operators/runtime/capture.h"
+#include "operators/runtime/profile.h"
 #include "server/store/arrays.h"
 #include "server/task/request.h"
 
 typedef struct rd_task rd_task;
-typedef struct rd_capture rd_capture;
 
 /* The settings of the process that bear on a task; see rd_task_params. */
 typedef struct {
@@ -21,6 +22,7 @@ extern const rd_param_group rd_task_params;
 typedef struct {
     rd_task_options options;
     rd_runtime *runtime;
+    char *data_root; /* --data-root, with its links resolved; or NULL */
     rd_store *store; /* NULL on the command line */
 } rd_task_env;
 
@@ -52,14 +54,17 @@ typedef struct {
     char *path;    /* a temporary file with the answer, removed by rd_result_free; or NULL */
     cJSON *metadata;
     rd_report *report;
-    char server_timing[256]; /* the value of the Server-Timing header */
-    rd_capture *capture;     /* with capture=true; set it to NULL to keep it */
+    char server_timing[2048]; /* the value of the Server-Timing header */
+    rd_capture *capture;      /* with capture=true; set it to NULL to keep it */
+    rd_profile *profile;      /* with profile=true */
 } rd_result;
 
 /* Opens the inputs and refuses bad ones; uses no device. The request outlives the task. */
 rd_status rd_task_new(const rd_task_env *env, const rd_request *request, rd_task **out,
                       rd_error *err);
 rd_task_estimate rd_task_get_estimate(const rd_task *task);
+/* The settings as settled so far: those of a JSON body and of the data's own file included. */
+const rd_settings *rd_task_settings(const rd_task *task);
 /* Runs once, on any thread. */
 rd_status rd_task_run(rd_task *task, const rd_run_options *options, rd_result *result,
                       rd_error *err);

@@ -1,0 +1,33 @@
+/* `radond devices` */
+#include "server/cli/commands.h"
+
+#include "server/cli/terminal.h"
+
+#include <stdio.h>
+
+const rd_param_group *const rd_devices_groups[] = {&rd_task_params, NULL};
+
+static bool is_in_use(const rd_runtime *runtime, int index) {
+    for (size_t i = 0; i < rd_runtime_device_count(runtime); i++)
+        if (rd_device_get_info(rd_runtime_device(runtime, i))->index == index)
+            return true;
+    return false;
+}
+
+int rd_devices_main(const rd_settings *settings) {
+    rd_error err;
+    rd_task_env env;
+    if (rd_task_env_open(settings, &env, &err))
+        return rd_terminal_fail(&err);
+    const rd_device_info *device = NULL;
+    for (size_t i = 0; (device = rd_runtime_found(env.runtime, i)); i++)
+        printf("%d: %s (%s, %s, %zu compute units, %s, %s)%s\n", device->index, device->name,
+               device->is_gpu ? "GPU" : "CPU", device->platform, device->compute_units,
+               rd_bytes_text((double)device->memory_bytes).text,
+               device->has_float64 ? "float64" : "no float64",
+               is_in_use(env.runtime, device->index) ? " [in use]" : "");
+    if (rd_runtime_notice(env.runtime))
+        rd_terminal_say("", rd_runtime_notice(env.runtime));
+    rd_task_env_close(&env);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,17 @@
+/* A computation's command line, as a request. */
+#pragma once
+
+#include "server/task/operation.h"
+
+typedef struct {
+    rd_request *request;
+    rd_settings process; /* the settings of rd_task_params */
+    const char *output;  /* NULL: standard output */
+} rd_invocation;
+
+/* The flags of this operation's subcommand. */
+rd_group_list rd_invocation_groups(const rd_operation *operation);
+/* Free it after a failure too. */
+rd_status rd_invocation_read(const rd_operation *operation, int argc, char **argv,
+                             rd_invocation *invocation, rd_error *err);
+void rd_invocation_free(rd_invocation *invocation);

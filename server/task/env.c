@@ -1,0 +1,73 @@
+/* The process's own settings, and its devices. */
+#include "server/task/task.h"
+
+#include <unistd.h>
+
+#define T rd_task_options
+
+static const rd_param params[] = {
+    {RD_TEXT(T, device), .automatic = "the fastest GPU, else the CPU",
+     .help = "The OpenCL devices to use, as numbered by `radond devices`: 0, or 0,1"},
+    {RD_TEXT(T, cache_dir), .automatic = "$XDG_CACHE_HOME/radond or ~/.cache/radond",
+     .help = "Where built OpenCL programs are kept"},
+    {RD_TEXT(T, scratch_dir),
+     .automatic = "in the service's data directory, else $TMPDIR or /var/tmp",
+     .help = "Where large uploads and answers wait"},
+    {RD_TEXT(T, data_root), .automatic = "none",
+     .help = "A folder whose files requests may name, as input=file:PATH"},
+    {RD_TEXT(T, kernel_dir), .automatic = "none",
+     .help = "A folder of kernel specifications, each of which becomes a projector model"},
+    {RD_BYTES(T, max_memory), RD_RANGE(1 << 16, 0x1p62), .automatic = "half of the host's memory",
+     .help = "The memory that computations may use; larger ones pass through in slabs"},
+    {RD_BYTES(T, max_array_size), RD_RANGE(1, 0x1p62), .fallback = "2T",
+     .help = "The largest input or result"},
+    {RD_BYTES(T, max_decoded_size), RD_RANGE(1, 0x1p62), .fallback = "4G",
+     .help = "The most memory for an input that must be decoded whole, as JSON and PNG are"},
+    {RD_INT(T, max_dimension), RD_RANGE(1, INT_MAX), .fallback = "1000000",
+     .help = "The most views, rows, bins, slices or pixels along a side"},
+    {RD_INT(T, max_iterations), RD_RANGE(1, INT_MAX), .fallback = "100000",
+     .help = "The most iterations that a request may ask for"},
+    {RD_INT(T, max_json_depth), RD_RANGE(4, 1000), .fallback = "64",
+     .help = "The deepest nesting of a JSON document"},
+    {0}};
+
+const rd_param_group rd_task_params = {"devices and limits", params, sizeof(T)};
+
+rd_status rd_task_env_open(const rd_settings *settings, rd_task_env *env, rd_error *err) {
+    rd_task_options *options = &env->options;
+    *env = (rd_task_env){0};
+    RD_CHECK(rd_params_read(&rd_task_params, settings, options, err));
+    if (!options->scratch_dir)
+        options->scratch_dir = getenv("TMPDIR");
+    if (!options->scratch_dir)
+        options->scratch_dir = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    if (!options->max_memory)
+        options->max_memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
+    if (options->data_root && !(env->data_root = realpath(options->data_root, NULL)))
+        return rd_fail_errno(err, "cannot use --data-root %s", options->data_root);
+    if (options->kernel_dir && access(options->kernel_dir, R_OK | X_OK) != 0) {
+        rd_task_env_close(env);
+        return rd_fail_errno(err, "cannot use --kernel-dir %s", options->kernel_dir);
+    }
+    const rd_runtime_options runtime = {.cache_dir = options->cache_dir,
+                                        .devices = options->device};
+    const rd_status st = rd_runtime_open(&runtime, &env->runtime, err);
+    if (st != RD_OK)
+        rd_task_env_close(env);
+    return st;
+}
+
+void rd_task_env_close(rd_task_env *env) {
+    if (env->runtime)
+        rd_runtime_close(env->runtime);
+    free(env->data_root);
+    env->runtime = NULL;
+    env->data_root = NULL;
+}
+
+rd_read_options rd_task_read_options(const rd_task_env *env) {
+    return (rd_read_options){.scratch_dir = env->options.scratch_dir,
+                             .max_bytes = env->options.max_array_size,
+                             .max_memory = env->options.max_decoded_size,
+                             .max_json_depth = (size_t)env->options.max_json_depth};
+}

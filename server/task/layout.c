@@ -1,0 +1,144 @@
+#include "server/task/layout.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *const layouts[] = {"projections", "sinograms", NULL};
+
+static const rd_param params[] = {
+    {RD_CHOICE(rd_layout_options, layout, layouts), .fallback = "projections",
+     .help = "A 3-D scan is stored [angle][row][bin] (projections) or [slice][angle][bin]"},
+    {RD_FLAG(rd_layout_options, transpose), .fallback = "false", .common = true,
+     .help = "The scan's last two axes are swapped, as in a sinogram stored [bin][angle]"},
+    {RD_TEXT(rd_layout_options, slices), .automatic = "all",
+     .help = "K for one slice, or A:B for slices A to B-1"},
+    {0}};
+
+const rd_param_group rd_layout_params = {"layout", params, sizeof(rd_layout_options)};
+
+static void order_for(const rd_layout_options *options, bool flat, int order[3]) {
+    const bool sinograms = options && (flat || options->layout == RD_LAYOUT_SINOGRAMS);
+    const bool swapped = options && options->transpose;
+    order[0] = sinograms ? 1 : 0;
+    order[swapped ? 2 : 1] = sinograms ? 0 : 1;
+    order[swapped ? 1 : 2] = 2;
+}
+
+rd_layout rd_layout_with_order(const rd_space *space, const int order[3]) {
+    rd_layout layout = {.space = *space, .items = 1};
+    for (int i = 0; i < 3; i++) {
+        const int axis = space->rank - 3 + i;
+        layout.order[i] = order[i];
+        layout.dim[order[i]] = axis >= 0 ? space->dim[axis] : 1;
+    }
+    for (int axis = 0; axis < space->rank - 3; axis++)
+        layout.items *= space->dim[axis];
+    return layout;
+}
+
+rd_layout rd_layout_of(const rd_space *space, const rd_layout_options *options) {
+    int order[3];
+    order_for(options, space->rank < 3, order);
+    return rd_layout_with_order(space, order);
+}
+
+rd_layout rd_layout_result(const rd_space *like, bool flat, const rd_space *item,
+                           const rd_layout_options *options) {
+    flat = flat && like->rank <= 3;
+    int order[3];
+    order_for(options, flat, order);
+    rd_space space = *like;
+    space.dtype = item->dtype;
+    space.rank = RD_MAX(like->rank - 3, 0);
+    for (int i = flat ? 1 : 0; i < 3; i++)
+        space.dim[space.rank++] = item->dim[order[i]];
+    return rd_layout_with_order(&space, order);
+}
+
+static const char *read_index(const char *text, size_t *index) {
+    if (!isdigit((unsigned char)*text))
+        return text;
+    char *end = NULL;
+    *index = strtoull(text, &end, 10);
+    return end;
+}
+
+rd_status rd_slices_parse(const char *text, size_t available, rd_slices *slices, rd_error *err) {
+    *slices = (rd_slices){0, available, false};
+    if (!text)
+        return RD_OK;
+    size_t end = available;
+    const char *rest = read_index(text, &slices->first);
+    slices->single = *rest != ':';
+    if (slices->single)
+        end = slices->first + 1;
+    else
+        rest = read_index(rest + 1, &end);
+    if (*rest || rest == text)
+        return rd_fail(err, RD_EINVALID, "slices", "slices must be K or A:B, not '%.40s'", text);
+    if (slices->first >= end || end > available)
+        return rd_fail(err, RD_EINVALID, "slices",
+                       "slices=%.40s is not within the %zu slices, 0:%zu (the end is left out)",
+                       text, available, available);
+    slices->count = end - slices->first;
+    return RD_OK;
+}
+
+static rd_box stored_box(const rd_layout *layout, size_t item, const rd_box *box) {
+    rd_box stored;
+    for (int i = 0; i < 3; i++) {
+        stored.first[i] = box->first[layout->order[i]];
+        stored.count[i] = box->count[layout->order[i]];
+    }
+    stored.first[0] += item * layout->dim[layout->order[0]];
+    return stored;
+}
+
+/* As rd_array_permute, but shares the buffer when only axes of length 1 move. */
+static rd_status reorder(const rd_array *from, const int order[3], rd_array **out, rd_error *err) {
+    rd_space space = from->space;
+    int latest = -1;
+    for (int i = 0; i < 3; i++) {
+        space.dim[i] = from->space.dim[order[i]];
+        if (space.dim[i] > 1 && order[i] < latest)
+            return rd_array_permute(from, order, out, err);
+        latest = space.dim[i] > 1 ? order[i] : latest;
+    }
+    return rd_array_over(from->queue, from->buffer, &space, out, err);
+}
+
+rd_status rd_layout_load(const rd_layout *layout, rd_frames *frames, size_t item, const rd_box *box,
+                         rd_queue *queue, const char *label, rd_array **out, rd_error *err) {
+    const rd_box stored = stored_box(layout, item, box);
+    int inverse[3] = {0, 1, 2};
+    for (int i = 0; i < 3; i++)
+        inverse[layout->order[i]] = i;
+    rd_array *loaded = NULL;
+    RD_CHECK(rd_frames_load(frames, &stored, queue, label, &loaded, err));
+    const rd_status st = reorder(loaded, inverse, out, err);
+    rd_array_free(loaded);
+    return st;
+}
+
+rd_status rd_layout_put(const rd_layout *layout, rd_output *output, size_t item, const rd_box *box,
+                        const rd_array *block, rd_error *err) {
+    const rd_box stored = stored_box(layout, item, box);
+    rd_array *ordered = NULL;
+    RD_CHECK(reorder(block, layout->order, &ordered, err));
+    const rd_status st = output->put(output, &stored, ordered, err);
+    rd_array_free(ordered);
+    return st;
+}
+
+rd_status rd_array_make_real(rd_array **array, rd_dtype dtype, rd_error *err) {
+    rd_space space = (*array)->space;
+    if (space.dtype == dtype)
+        return RD_OK;
+    space.dtype = dtype;
+    rd_array *real = NULL;
+    RD_CHECK(rd_array_new((*array)->queue, &space, "converted", &real, err));
+    const rd_status st = rd_array_copy(real, *array, err);
+    rd_array_free(*array);
+    *array = real;
+    return st;
+}
