@@ -49,5 +49,5 @@ rd_device *rd_store_device_of(rd_store *store, const char *name);
 
 /* Returns when the named array, or every array for NULL, is safe on disk. */
 rd_status rd_store_flush(rd_store *store, const char *name, rd_error *err);
-/* An rd_reclaim_fn for the runtime: evicts arrays, the least recently used first. */
-bool rd_store_reclaim(void *store, rd_device *device, size_t bytes);
+/* An rd_reclaim_fn, with the store as its context: evicts arrays, the least recently used first. */
+bool rd_store_reclaim(void *context, rd_device *device, size_t bytes);

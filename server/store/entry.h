@@ -94,4 +94,4 @@ rd_status rd_entry_open(rd_entry *entry, rd_dataset **out, rd_error *err);
 /* Evicts until `bytes` more may stay on the device; false if they never can. */
 bool rd_store_admit(rd_store *store, rd_device *device, size_t bytes);
 /* The thread that makes checkpoints. */
-void *rd_store_saver(void *store);
+void *rd_store_saver(void *context);
