@@ -1,0 +1,160 @@
+/* Accepting a job. */
+#include "server/jobs/job.h"
+
+#include "operators/base/file.h"
+#include "server/task/operation.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void hash_source(rd_hash *hash, const rd_source *source) {
+    if (!source->path) {
+        rd_hash_bytes(hash, source->bytes, source->size);
+        return;
+    }
+    const int fd = open(source->path, O_RDONLY | O_CLOEXEC);
+    char piece[65536];
+    for (ssize_t got = 0; fd >= 0 && (got = read(fd, piece, sizeof piece)) > 0;)
+        rd_hash_bytes(hash, piece, (size_t)got);
+    if (fd >= 0)
+        close(fd);
+}
+
+static int compare_settings(const void *a, const void *b) {
+    return strcmp(((const rd_setting *)a)->name, ((const rd_setting *)b)->name);
+}
+
+/* Equal for requests that differ only in the order of their parameters, which it sorts. */
+static rd_digest fingerprint(rd_request *request) {
+    rd_hash hash;
+    rd_hash_init(&hash);
+    rd_hash_string(&hash, request->operation->name);
+    rd_hash_string(&hash, request->preferred_format);
+    rd_settings *settings = &request->settings;
+    if (settings->count > 0)
+        qsort(settings->items, settings->count, sizeof *settings->items, compare_settings);
+    for (size_t i = 0; i < settings->count; i++) {
+        rd_hash_string(&hash, settings->items[i].name);
+        rd_hash_string(&hash, settings->items[i].value);
+    }
+    for (size_t i = 0; i < request->input_count; i++) {
+        rd_hash_string(&hash, request->inputs[i].role);
+        hash_source(&hash, &request->inputs[i].source);
+    }
+    return rd_hash_finish(&hash);
+}
+
+/* Leaves *out NULL when the key is new. */
+static rd_status find_earlier(const rd_job *job, rd_job **out, rd_error *err) {
+    pthread_mutex_lock(&job->jobs->lock);
+    rd_job *earlier = job->jobs->newest;
+    while (earlier && !(earlier->key && strcmp(earlier->key, job->key) == 0))
+        earlier = earlier->next;
+    const bool clashes = earlier && strcmp(earlier->fingerprint.hex, job->fingerprint.hex) != 0;
+    if (earlier && !clashes) {
+        earlier->references++;
+        *out = earlier;
+    }
+    pthread_mutex_unlock(&job->jobs->lock);
+    if (!clashes)
+        return RD_OK;
+    return rd_fail(err, RD_EINVALID, "Idempotency-Key",
+                   "this Idempotency-Key was used for a different request; give each request a key "
+                   "of its own");
+}
+
+static rd_status check_queue(rd_jobs *jobs, rd_error *err) {
+    size_t counts[RD_JOB_STATE_COUNT];
+    rd_jobs_count(jobs, counts);
+    if (counts[RD_JOB_QUEUED] < jobs->options.max_queue)
+        return RD_OK;
+    return rd_fail(err, RD_EBUSY, NULL,
+                   "%zu jobs are queued already, the limit of --max-queue; try again later",
+                   counts[RD_JOB_QUEUED]);
+}
+
+/* Opens the task from the saved files. It then holds snapshots of the arrays that it names. */
+static rd_status save(rd_job *job, rd_error *err) {
+    const rd_jobs_options *options = &job->jobs->options;
+    if (mkdir(job->folder, 0777) != 0)
+        return rd_fail_errno(err, "cannot create the job's folder in --data-dir");
+    RD_CHECK(rd_request_save(job->request, job->folder, err));
+    /* A rename onto itself changes nothing, and syncs the folder and its parent. */
+    RD_CHECK(rd_file_commit(job->folder, job->folder, true, err));
+    RD_CHECK(rd_task_new(options->env, job->request, &job->task, err));
+    job->created = rd_wall_time();
+
+    const rd_settings *settings = rd_task_settings(job->task);
+    const char *input = rd_settings_get(settings, "input");
+    if (input)
+        RD_CHECK(rd_store_flush(options->env->store, input, err));
+    size_t bytes = rd_folder_bytes(job->folder);
+    if (!rd_settings_get(settings, "output"))
+        bytes += rd_task_get_estimate(job->task).result_bytes;
+    RD_CHECK(rd_directory_reserve(options->directory, bytes, err));
+    job->disk_bytes = bytes;
+    return RD_OK;
+}
+
+static rd_status enrol(rd_job *job, rd_error *err) {
+    rd_jobs *jobs = job->jobs;
+    rd_status st = RD_OK;
+    pthread_mutex_lock(&jobs->recording);
+    RD_TRY(check_queue(jobs, err));
+    RD_TRY(rd_job_record(job, RD_JOB_QUEUED, err));
+    pthread_mutex_lock(&jobs->lock);
+    job->references++;
+    job->next = jobs->newest;
+    jobs->newest = job;
+    pthread_mutex_unlock(&jobs->lock);
+done:
+    pthread_mutex_unlock(&jobs->recording);
+    return st;
+}
+
+static rd_status take_on(rd_job *job, rd_error *err) {
+    rd_status st = RD_OK;
+    RD_CHECK(check_queue(job->jobs, err)); /* before the slow part too, for a quick refusal */
+    RD_TRY(save(job, err));
+    RD_TRY(enrol(job, err));
+    rd_job_start(job);
+    return RD_OK;
+done:
+    rd_directory_release(job->jobs->options.directory, job->disk_bytes);
+    rd_path_remove(job->folder);
+    return st;
+}
+
+static rd_status take_on_once(rd_job *job, const char *key, rd_job **earlier, rd_error *err) {
+    RD_CHECK(rd_string_printf(&job->key, err, "%s", key));
+    job->fingerprint = fingerprint(job->request);
+    pthread_mutex_lock(&job->jobs->keying);
+    rd_status st = find_earlier(job, earlier, err);
+    if (st == RD_OK && !*earlier)
+        st = take_on(job, err);
+    pthread_mutex_unlock(&job->jobs->keying);
+    return st;
+}
+
+rd_status rd_jobs_submit(rd_jobs *jobs, rd_request *request, const char *key, rd_job **out,
+                         bool *repeated, rd_error *err) {
+    rd_job *job = NULL;
+    rd_job *earlier = NULL;
+    char id[sizeof job->id];
+    if (rd_random_hex(id, sizeof id, err) || rd_job_new(jobs, id, &job, err)) {
+        rd_request_free(request);
+        return rd_error_status(err);
+    }
+    job->request = request;
+    snprintf(job->operation, sizeof job->operation, "%s", request->operation->name);
+    const rd_status st = key ? take_on_once(job, key, &earlier, err) : take_on(job, err);
+    *repeated = earlier;
+    if (st == RD_OK)
+        *out = earlier ? earlier : job;
+    if (st != RD_OK || earlier)
+        rd_job_release(job);
+    return st;
+}
