@@ -1,0 +1,148 @@
+/* /v1/arrays */
+#include "server/formats/frames.h"
+#include "server/formats/json_text.h"
+#include "server/http/export.h"
+#include "server/http/reply.h"
+
+#include <string.h>
+
+typedef struct {
+    int read_only;
+    const char *dataset;
+} put_options;
+
+static const rd_param put_params[] = {
+    {RD_FLAG(put_options, read_only), .fallback = "false",
+     .help = "Refuse to replace the array; it can still be deleted"},
+    {RD_TEXT(put_options, dataset), .automatic = "found by the file's convention",
+     .help = "The path of the data within an HDF5 file"},
+    {0}};
+
+const rd_param_group rd_array_put_params = {"storing", put_params, sizeof(put_options)};
+
+enum { ROLE_DATA, ROLE_FLAT, ROLE_DARK, FRAME_ROLES, ROLE_GEOMETRY = FRAME_ROLES, ROLE_UNKNOWN };
+
+static rd_store *store_of(const rd_exchange *exchange) {
+    return rd_backend_of(exchange)->env->store;
+}
+
+static int role_of(const rd_input *input) {
+    static const struct {
+        const char *name;
+        int role;
+    } roles[] = {{RD_ROLE_BODY, ROLE_DATA}, {"data", ROLE_DATA},         {"flat", ROLE_FLAT},
+                 {"dark", ROLE_DARK},       {"geometry", ROLE_GEOMETRY}, {"angles", ROLE_GEOMETRY}};
+    for (size_t i = 0; i < RD_COUNT(roles); i++)
+        if (strcmp(input->role, roles[i].name) == 0)
+            return roles[i].role;
+    return ROLE_UNKNOWN;
+}
+
+/* The files of one PUT. */
+typedef struct {
+    const rd_request *request;
+    rd_read_options reading;
+    rd_report *report;
+    rd_source *sources; /* grouped by role */
+    size_t used;
+    rd_dataset *opened[FRAME_ROLES];
+} parcel;
+
+static rd_status open_role(parcel *p, int role, rd_error *err) {
+    rd_source *first = p->sources + p->used;
+    for (size_t i = 0; i < p->request->input_count; i++)
+        if (role_of(&p->request->inputs[i]) == role)
+            p->sources[p->used++] = p->request->inputs[i].source;
+    const size_t count = (size_t)(p->sources + p->used - first);
+    if (count == 0 && role == ROLE_DATA)
+        return rd_fail(err, RD_ESYNTAX, "data",
+                       "there is no data; send a file as the body, or a form with data=@FILE");
+    return count ? rd_dataset_open(first, count, &p->reading, p->report, &p->opened[role], err)
+                 : RD_OK;
+}
+
+static rd_status add_settings_file(parcel *p, const rd_input *input, rd_error *err) {
+    cJSON *geometry = NULL;
+    RD_CHECK(rd_geometry_file_read(&input->source, &p->reading, p->report, &geometry, err));
+    const rd_status st =
+        rd_json_merge(rd_json_section(p->opened[ROLE_DATA]->metadata, "geometry"), geometry, err);
+    cJSON_Delete(geometry);
+    return st;
+}
+
+/* The scan borrows from the parcel. */
+static rd_status unpack(parcel *p, rd_dataset *scan, rd_error *err) {
+    for (size_t i = 0; i < p->request->input_count; i++)
+        if (role_of(&p->request->inputs[i]) == ROLE_UNKNOWN)
+            return rd_fail(err, RD_EINVALID, p->request->inputs[i].role,
+                           "a stored array has no place for the file '%.60s'; it takes data, flat, "
+                           "dark, geometry and angles",
+                           p->request->inputs[i].role);
+    for (int role = 0; role < FRAME_ROLES; role++) {
+        RD_CHECK(open_role(p, role, err));
+        p->reading.dataset = NULL; /* the path is the data's alone */
+    }
+    for (size_t i = 0; i < p->request->input_count; i++)
+        if (role_of(&p->request->inputs[i]) == ROLE_GEOMETRY)
+            RD_CHECK(add_settings_file(p, &p->request->inputs[i], err));
+    *scan = *p->opened[ROLE_DATA];
+    if (p->opened[ROLE_FLAT]) {
+        scan->flats = p->opened[ROLE_FLAT]->data;
+        scan->flats_before = 0;
+    }
+    if (p->opened[ROLE_DARK])
+        scan->darks = p->opened[ROLE_DARK]->data;
+    return RD_OK;
+}
+
+static rd_status send_description(rd_exchange *exchange, unsigned status, rd_error *err) {
+    cJSON *description = NULL;
+    RD_CHECK(rd_store_describe(store_of(exchange), exchange->argument[0], &description, err));
+    return rd_reply_json(exchange, status, description, err);
+}
+
+rd_status rd_handle_array_put(rd_exchange *exchange, rd_error *err) {
+    const char *name = exchange->argument[0];
+    put_options options;
+    RD_CHECK(rd_read_query(exchange, &options, err));
+    RD_CHECK(rd_store_check_writable(store_of(exchange), name, err));
+    const bool is_new = rd_store_written_at(store_of(exchange), name) == 0;
+    rd_status st = RD_OK;
+    parcel p = {.request = exchange->request,
+                .reading = rd_task_read_options(rd_backend_of(exchange)->env)};
+    p.reading.dataset = options.dataset;
+    rd_dataset scan;
+    RD_TRY(rd_report_new(&p.report, err));
+    RD_TRY(RD_ALLOC(p.sources, p.request->input_count, err));
+    RD_TRY(unpack(&p, &scan, err));
+    RD_TRY(rd_store_put(store_of(exchange), name, &scan, options.read_only, err));
+    RD_TRY(send_description(exchange, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, err));
+    rd_reply_report(exchange, p.report);
+done:
+    for (int role = 0; role < FRAME_ROLES; role++)
+        rd_dataset_close(p.opened[role]);
+    free(p.sources);
+    rd_report_free(p.report);
+    return st;
+}
+
+rd_status rd_handle_array_get(rd_exchange *exchange, rd_error *err) {
+    rd_dataset *dataset = NULL;
+    RD_CHECK(rd_store_open_array(store_of(exchange), exchange->argument[0], &dataset, err));
+    const rd_status st = rd_export_dataset(exchange, dataset, exchange->argument[0], err);
+    rd_dataset_close(dataset);
+    return st;
+}
+
+rd_status rd_handle_array_info(rd_exchange *exchange, rd_error *err) {
+    return send_description(exchange, MHD_HTTP_OK, err);
+}
+
+rd_status rd_handle_array_list(rd_exchange *exchange, rd_error *err) {
+    return rd_reply_list(exchange, "arrays", rd_store_list(store_of(exchange)), err);
+}
+
+rd_status rd_handle_array_delete(rd_exchange *exchange, rd_error *err) {
+    RD_CHECK(rd_store_delete(store_of(exchange), exchange->argument[0], err));
+    return rd_reply_nothing(exchange, err);
+}

@@ -1,0 +1,16 @@
+/* Answers with an array that exists already, or with one slice of it, in any format. */
+#pragma once
+
+#include "server/http/exchange.h"
+
+/* The second is the part of the first that does not choose a slice. */
+extern const rd_param_group rd_export_params, rd_preview_params;
+
+/* The format that the Accept header likes best, or NULL. */
+const rd_format_info *rd_accepted_format(const rd_exchange *exchange);
+
+/* As the query's rd_export_params ask; `stem` starts the file's name. */
+rd_status rd_export_dataset(rd_exchange *exchange, const rd_dataset *dataset, const char *stem,
+                            rd_error *err);
+/* A picture, or the middle slice of a volume, as the query's rd_preview_params ask. */
+rd_status rd_export_preview(rd_exchange *exchange, rd_frames *frames, rd_error *err);

@@ -1,0 +1,161 @@
+/* /v1/jobs */
+#include "server/formats/frames.h"
+#include "server/http/export.h"
+#include "server/http/reply.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LONGEST_KEY = 255 };
+/* How long a request waits for the job to heed it, before it answers with things as they stand. */
+#define PATIENCE_SECONDS 2.0
+
+typedef struct {
+    int purge;
+} delete_options;
+
+static const rd_param delete_params[] = {
+    {RD_FLAG(delete_options, purge), .fallback = "false",
+     .help = "Also remove the job and its result, rather than keep them for --retention"},
+    {0}};
+
+const rd_param_group rd_job_delete_params = {"removal", delete_params, sizeof(delete_options)};
+
+typedef rd_status job_action(rd_exchange *exchange, rd_job *job, rd_error *err);
+
+static rd_status with_job(rd_exchange *exchange, job_action *act, rd_error *err) {
+    rd_job *job = NULL;
+    RD_CHECK(rd_jobs_find(rd_backend_of(exchange)->jobs, exchange->argument[0], &job, err));
+    snprintf(exchange->job, sizeof exchange->job, "%s", rd_job_id(job));
+    const rd_status st = act(exchange, job, err);
+    rd_job_release(job);
+    return st;
+}
+
+static void add_kept(rd_exchange *exchange, rd_job *job) {
+    const rd_kept kept = rd_job_get_kept(job);
+    rd_reply_kept(exchange, &kept);
+}
+
+static rd_status send_job(rd_exchange *exchange, unsigned status, rd_job *job, rd_error *err) {
+    RD_CHECK(rd_reply_json(exchange, status, rd_job_describe(job), err));
+    add_kept(exchange, job);
+    return RD_OK;
+}
+
+static bool is_usable_key(const char *key) {
+    size_t length = 0;
+    while (key[length] >= ' ' && key[length] <= '~')
+        length++;
+    return !key[length] && length <= LONGEST_KEY;
+}
+
+rd_status rd_handle_job_submit(rd_exchange *exchange, rd_error *err) {
+    const char *key = rd_header(exchange, "Idempotency-Key");
+    if (key && !is_usable_key(key))
+        return rd_fail(err, RD_EINVALID, "Idempotency-Key",
+                       "an Idempotency-Key is at most %d printable ASCII characters", LONGEST_KEY);
+    rd_request *request = exchange->request;
+    exchange->request = NULL;
+    rd_job *job = NULL;
+    bool repeated = false;
+    RD_CHECK(rd_jobs_submit(rd_backend_of(exchange)->jobs, request, key && *key ? key : NULL, &job,
+                            &repeated, err));
+    snprintf(exchange->job, sizeof exchange->job, "%s", rd_job_id(job));
+    const rd_status st = send_job(exchange, MHD_HTTP_ACCEPTED, job, err);
+    rd_job_release(job);
+    rd_reply_header(exchange, "Location", "/v1/jobs/%s", exchange->job);
+    if (repeated)
+        rd_reply_header(exchange, "Idempotent-Replayed", "true");
+    return st;
+}
+
+rd_status rd_handle_job_list(rd_exchange *exchange, rd_error *err) {
+    return rd_reply_list(exchange, "jobs", rd_jobs_list(rd_backend_of(exchange)->jobs), err);
+}
+
+static rd_status describe(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    return send_job(exchange, MHD_HTTP_OK, job, err);
+}
+
+rd_status rd_handle_job_get(rd_exchange *exchange, rd_error *err) {
+    return with_job(exchange, describe, err);
+}
+
+static rd_status send_when_ended(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    const bool ended = rd_job_wait(job, PATIENCE_SECONDS);
+    return send_job(exchange, ended ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED, job, err);
+}
+
+static rd_status cancel(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    delete_options options;
+    RD_CHECK(rd_read_query(exchange, &options, err));
+    RD_CHECK(rd_job_cancel(job, err));
+    if (!options.purge)
+        return send_when_ended(exchange, job, err);
+    rd_job_wait(job, PATIENCE_SECONDS);
+    RD_CHECK(rd_job_purge(job, err));
+    return rd_reply_nothing(exchange, err);
+}
+
+rd_status rd_handle_job_delete(rd_exchange *exchange, rd_error *err) {
+    return with_job(exchange, cancel, err);
+}
+
+static rd_status stop(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    RD_CHECK(rd_job_stop(job, err));
+    return send_when_ended(exchange, job, err);
+}
+
+rd_status rd_handle_job_stop(rd_exchange *exchange, rd_error *err) {
+    return with_job(exchange, stop, err);
+}
+
+static rd_status send_result(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    rd_job_result result;
+    RD_CHECK(rd_job_get_result(job, &result, err));
+    RD_CHECK(rd_reply_file(exchange, result.path, result.media_type, err));
+    rd_reply_file_name(exchange, rd_job_id(job), result.extension);
+    rd_reply_info(exchange, result.info);
+    add_kept(exchange, job);
+    snprintf(exchange->timing, sizeof exchange->timing, "%s", result.server_timing);
+    return RD_OK;
+}
+
+rd_status rd_handle_job_result(rd_exchange *exchange, rd_error *err) {
+    return with_job(exchange, send_result, err);
+}
+
+static rd_status preview_result(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    const rd_task_env *env = rd_backend_of(exchange)->env;
+    const rd_read_options reading = rd_task_read_options(env);
+    rd_job_result result;
+    RD_CHECK(rd_job_get_result(job, &result, err));
+    const rd_source file = {.name = "the job's result", .path = result.path};
+    rd_dataset *dataset = NULL;
+    RD_CHECK(result.array ? rd_store_open_array(env->store, result.array, &dataset, err)
+                          : rd_dataset_open(&file, 1, &reading, NULL, &dataset, err));
+    const rd_status st = rd_export_preview(exchange, dataset->data, err);
+    rd_dataset_close(dataset);
+    return st;
+}
+
+static rd_status preview(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    rd_space space;
+    float *pixels = rd_job_preview(job, PATIENCE_SECONDS, &space);
+    if (rd_job_wait(job, 0)) {
+        free(pixels);
+        return preview_result(exchange, job, err);
+    }
+    if (!pixels)
+        return rd_fail(err, RD_ECONFLICT, NULL, "the job has no picture yet; ask again shortly");
+    rd_frames *frames = NULL;
+    RD_CHECK(rd_frames_in_memory(&space, pixels, &frames, err));
+    const rd_status st = rd_export_preview(exchange, frames, err);
+    rd_frames_close(frames);
+    return st;
+}
+
+rd_status rd_handle_job_preview(rd_exchange *exchange, rd_error *err) {
+    return with_job(exchange, preview, err);
+}

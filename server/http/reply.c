@@ -1,0 +1,185 @@
+#include "server/http/reply.h"
+
+#include "server/formats/json_text.h"
+#include "server/formats/unicode.h"
+#include "server/schema/schema.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Longer texts stay out of Radond-Info, for proxies refuse large headers. */
+enum { LONGEST_INFO_TEXT = 200 };
+
+static const unsigned http_status[] = {
+    [RD_OK] = 500,        [RD_ESYNTAX] = 400,    [RD_EFORBIDDEN] = 403, [RD_ENOTFOUND] = 404,
+    [RD_ECONFLICT] = 409, [RD_ETOOBIG] = 413,    [RD_EFORMAT] = 415,    [RD_EINVALID] = 422,
+    [RD_EBUSY] = 503,     [RD_ECANCELLED] = 409, [RD_ENOSPACE] = 507,   [RD_EDEVICE] = 500,
+    [RD_EINTERNAL] = 500};
+
+rd_status rd_reply(rd_exchange *exchange, unsigned status, struct MHD_Response *response,
+                   const char *media_type, rd_error *err) {
+    if (exchange->response)
+        MHD_destroy_response(exchange->response);
+    exchange->response = response;
+    exchange->status = status;
+    if (!response)
+        return rd_fail_memory(err);
+    if (media_type)
+        rd_reply_header(exchange, "Content-Type", "%s", media_type);
+    return RD_OK;
+}
+
+rd_status rd_reply_text(rd_exchange *exchange, unsigned status, rd_text *text,
+                        const char *media_type, rd_error *err) {
+    struct MHD_Response *response =
+        text->failed
+            ? NULL
+            : MHD_create_response_from_buffer(text->size, text->data, MHD_RESPMEM_MUST_FREE);
+    exchange->bytes_out = text->size;
+    if (response)
+        text->data = NULL;
+    rd_text_free(text);
+    return rd_reply(exchange, status, response, media_type, err);
+}
+
+static rd_status reply_document(rd_exchange *exchange, unsigned status, cJSON *document,
+                                const char *media_type, rd_error *err) {
+    if (!document)
+        return rd_fail_memory(err);
+    rd_text text = {0};
+    rd_json_print(&text, document);
+    rd_text_puts(&text, "\n");
+    cJSON_Delete(document);
+    return rd_reply_text(exchange, status, &text, media_type, err);
+}
+
+rd_status rd_reply_json(rd_exchange *exchange, unsigned status, cJSON *document, rd_error *err) {
+    return reply_document(exchange, status, document, "application/json", err);
+}
+
+rd_status rd_reply_list(rd_exchange *exchange, const char *name, cJSON *list, rd_error *err) {
+    cJSON *document = cJSON_CreateObject();
+    if (rd_json_set(document, name, list, err) == RD_OK)
+        return rd_reply_json(exchange, MHD_HTTP_OK, document, err);
+    cJSON_Delete(document);
+    return rd_error_status(err);
+}
+
+rd_status rd_reply_file(rd_exchange *exchange, const char *path, const char *media_type,
+                        rd_error *err) {
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return rd_fail_errno(err, "cannot open the result");
+    struct stat status = {0};
+    struct MHD_Response *response =
+        fstat(fd, &status) == 0 ? MHD_create_response_from_fd64((uint64_t)status.st_size, fd)
+                                : NULL;
+    if (!response)
+        close(fd);
+    exchange->bytes_out = (uint64_t)status.st_size;
+    return rd_reply(exchange, MHD_HTTP_OK, response, media_type, err);
+}
+
+rd_status rd_reply_nothing(rd_exchange *exchange, rd_error *err) {
+    return rd_reply_text(exchange, MHD_HTTP_NO_CONTENT, &(rd_text){0}, NULL, err);
+}
+
+rd_status rd_reply_problem(rd_exchange *exchange, rd_error *err) {
+    const rd_error *fault = &exchange->error;
+    const unsigned status =
+        exchange->error_status ? exchange->error_status : http_status[fault->status];
+    cJSON *problem = cJSON_CreateObject();
+    cJSON_AddStringToObject(problem, "type", "about:blank");
+    cJSON_AddStringToObject(problem, "title", MHD_get_reason_phrase_for(status));
+    cJSON_AddNumberToObject(problem, "status", status);
+    cJSON_AddStringToObject(problem, "detail", fault->detail);
+    if (*fault->parameter)
+        cJSON_AddStringToObject(problem, "parameter", fault->parameter);
+    RD_CHECK(reply_document(exchange, status, problem, "application/problem+json", err));
+    if (status == MHD_HTTP_UNAUTHORIZED)
+        rd_reply_header(exchange, "WWW-Authenticate", "Bearer realm=\"radond\"");
+    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        rd_reply_header(exchange, "Allow", "%s", rd_route_methods(exchange).text);
+    if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        rd_reply_header(exchange, "Retry-After", "1");
+    return RD_OK;
+}
+
+static unsigned code_point(const unsigned char *bytes, size_t length) {
+    if (length < 2)
+        return length ? bytes[0] : 0xFFFD;
+    unsigned code = bytes[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | (bytes[i] & 0x3FU);
+    return code;
+}
+
+void rd_text_ascii(rd_text *text, const char *string) {
+    while (*string) {
+        const size_t length = rd_utf8_length(string);
+        const unsigned code = code_point((const unsigned char *)string, length);
+        if (code >= ' ' && code <= '~')
+            rd_text_append(text, string, 1);
+        else if (code <= 0xFFFF)
+            rd_text_printf(text, "\\u%04x", code);
+        else
+            rd_text_printf(text, "\\u%04x\\u%04x", 0xD7C0 + (code >> 10), 0xDC00 + (code & 0x3FF));
+        string += RD_MAX(length, (size_t)1);
+    }
+}
+
+void rd_reply_header(rd_exchange *exchange, const char *name, const char *format, ...) {
+    char *value = NULL;
+    va_list args;
+    va_start(args, format);
+    const int size = vasprintf(&value, format, args);
+    va_end(args);
+    if (size < 0)
+        return;
+    rd_text safe = {0};
+    rd_text_ascii(&safe, value);
+    if (exchange->response && !safe.failed && safe.size > 0)
+        MHD_add_response_header(exchange->response, name, safe.data);
+    rd_text_free(&safe);
+    free(value);
+}
+
+void rd_reply_info(rd_exchange *exchange, const cJSON *info) {
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, rd_json_get(info, "warnings")) {
+        if (cJSON_IsString(item))
+            rd_reply_header(exchange, "Radond-Warning", "%s", item->valuestring);
+    }
+    cJSON *scalars = cJSON_CreateObject();
+    cJSON_ArrayForEach (item, info) {
+        const bool is_long = cJSON_IsString(item) && strlen(item->valuestring) > LONGEST_INFO_TEXT;
+        if (scalars && !cJSON_IsArray(item) && !cJSON_IsObject(item) && !is_long)
+            cJSON_AddItemToObject(scalars, item->string, cJSON_Duplicate(item, false));
+    }
+    rd_text text = {0};
+    if (scalars && scalars->child)
+        rd_json_print(&text, scalars);
+    if (!text.failed)
+        rd_reply_header(exchange, "Radond-Info", "%s", rd_text_string(&text));
+    rd_text_free(&text);
+    cJSON_Delete(scalars);
+}
+
+void rd_reply_report(rd_exchange *exchange, const rd_report *report) {
+    cJSON *info = report ? rd_report_json(report) : NULL;
+    rd_reply_info(exchange, info);
+    cJSON_Delete(info);
+}
+
+void rd_reply_kept(rd_exchange *exchange, const rd_kept *kept) {
+    rd_reply_header(exchange, "Radond-Capture", "%s", kept->capture);
+    rd_reply_header(exchange, "Radond-Profile", "%s", kept->profile);
+}
+
+void rd_reply_file_name(rd_exchange *exchange, const char *stem, const char *extension) {
+    rd_reply_header(exchange, "Content-Disposition", "inline; filename=\"%s.%s\"", stem, extension);
+}
