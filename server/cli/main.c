@@ -2,6 +2,7 @@
 #include "server/cli/arguments.h"
 #include "server/cli/commands.h"
 #include "server/cli/invocation.h"
+#include "server/cli/serve.h"
 #include "server/cli/terminal.h"
 #include "server/debug/replay.h"
 #include "server/debug/upload.h"
@@ -13,6 +14,7 @@
 enum { EXIT_USAGE = 2 };
 
 const rd_command rd_commands[] = {
+    {"serve", "Run the HTTP service and its page", rd_serve_groups, rd_serve_main, NULL},
     {"devices", "List the OpenCL devices", rd_devices_groups, rd_devices_main, NULL},
     {"replay", "Run a captured kernel call again", NULL, NULL, rd_replay_main},
     {0}};

@@ -1,0 +1,135 @@
+"""Tokens, TLS, foreign sites, limits and slow clients."""
+import contextlib
+import http.client
+import shutil
+import ssl
+import subprocess
+
+import pytest
+from radond_driver import form, npy
+from service_support import (connect, disc, is_closed, look, metric, refusal, refused_start,
+                             send_head, start_long, until)
+
+TOKEN = "correct-horse-battery"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
+
+
+@pytest.fixture
+def guarded(start_server, tmp_path):
+    (tmp_path / "token").write_text(TOKEN + "\n")
+    return start_server("--token-file", tmp_path / "token")
+
+
+def test_unsafe_settings_do_not_start(tmp_path):
+    assert "--no-auth" in refused_start("--host", "0.0.0.0")
+    (tmp_path / "empty").write_text("\n")
+    assert "token" in refused_start("--token-file", tmp_path / "empty")
+    assert "--tls-cert" in refused_start("--tls-cert", tmp_path / "empty")
+
+
+def test_every_route_but_the_open_ones_needs_the_token(guarded):
+    paths = guarded.request("GET", "/v1/openapi.json", None, BEARER).json()["paths"]
+    answered = {(method, path) for path in paths for method in paths[path]
+                if guarded.request(method.upper(), path).status != 401}
+    assert answered == {("get", "/"), ("get", "/web/{file}"), ("get", "/v1/health"),
+                        ("get", "/v1/login"), ("delete", "/v1/login")}
+    for wrong in (TOKEN[:-1], TOKEN + "x", ""):
+        answer = guarded.request("GET", "/v1/jobs", None, {"Authorization": f"Bearer {wrong}"})
+        refusal(answer, 401, "token")
+        assert answer.headers["WWW-Authenticate"].startswith("Bearer")
+    assert TOKEN[:-1] not in guarded.log()
+
+
+def test_the_login_cookie_stands_in_for_the_token(guarded):
+    assert look(guarded, "/v1/login") == {"required": True, "authenticated": False}
+    granted = guarded.post("/v1/login", None, BEARER).headers["Set-Cookie"]
+    assert "HttpOnly" in granted and "SameSite=Strict" in granted and TOKEN not in granted
+    cookie = granted.split(";")[0]
+    assert guarded.request("GET", "/v1/jobs", None, {"Cookie": cookie}).status == 200
+    prolonged = cookie.replace("=", "=9")
+    assert guarded.request("GET", "/v1/jobs", None, {"Cookie": prolonged}).status == 401
+    assert "Max-Age=0" in guarded.delete("/v1/login").headers["Set-Cookie"]
+
+
+def test_foreign_hosts_and_origins_are_refused(start_server):
+    server = start_server("--allow-host", "recon.example", "--allow-origin", "https://lab.example")
+
+    def ask(method="GET", **headers):
+        return server.request(method, "/v1/jobs", None,
+                               {name.replace("_", "-"): text for name, text in headers.items()})
+
+    for host in ("other.example", "localhost.other.example", "127.0.0.1.other.example:80"):
+        refusal(ask(Host=host), 403, "--allow-host")
+    for origin in ("https://other.example", "null", "http://127.0.0.1:1"):
+        refusal(ask(Origin=origin), 403, "--allow-origin")
+    refusal(ask(Sec_Fetch_Site="cross-site"), 403)
+    assert [ask(Host=host).status for host in ("localhost:1", "[::1]", "recon.example")] == [200] * 3
+    assert "Access-Control-Allow-Origin" not in ask(Origin=server.url).headers
+    assert ask(Origin=server.url, Sec_Fetch_Site="same-origin").status == 200
+    shared = ask("OPTIONS", Origin="https://lab.example")
+    assert shared.status == 204
+    assert shared.headers["Access-Control-Allow-Origin"] == "https://lab.example"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_tls(start_server, tmp_path):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:prime256v1", "-nodes", "-subj", "/CN=radond", "-addext",
+                    "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key],
+                   check=True, capture_output=True)
+    server = start_server("--tls-cert", cert, "--tls-key", key)
+    assert server.url.startswith("https://")
+    link = http.client.HTTPSConnection("127.0.0.1", server.port,
+                                       context=ssl.create_default_context(cafile=cert))
+    link.post("/v1/reconstruct", npy(disc()))
+    assert link.getresponse().status == 200
+
+
+def test_limits_on_bodies_name_their_flags(start_server):
+    server = start_server("--max-body-size", "100K", "--max-form-parts", "2")
+    with send_head(server, "POST", "/v1/reconstruct", 1 << 50) as link:
+        assert b" 413 " in link.recv(4096)
+    for body in (bytes(8 << 20), iter([bytes(60 << 10)] * 4)):
+        refusal(server.post("/v1/reconstruct", body), 413, "--max-body-size")
+    crowded = form([("filter", "hann"), ("size", "8"), ("data", "s.npy", npy(disc()))])
+    refusal(server.post("/v1/reconstruct", *crowded), 413, "--max-form-parts")
+
+
+def test_dribbling_clients_are_dropped(start_server):
+    server = start_server("--client-timeout", "0.5")
+    heading = connect(server)
+    heading.sendall(b"GET /v1/health HTTP/1.1\r\nX-Slow: ")
+    sending = send_head(server, "PUT", "/v1/arrays/a", 1 << 30)
+
+    def dribble(link):
+        try:
+            link.sendall(b"x")
+        except OSError:
+            return True
+
+    until(lambda: all([dribble(heading), dribble(sending)]), seconds=10)
+    assert not list((server.data_dir / "scratch").iterdir())
+
+
+def test_stalled_clients_make_way(start_server):
+    server = start_server("--max-connections", "4")
+    with contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(connect(server)) for _ in range(20)]
+        for _ in range(4):
+            stack.enter_context(send_head(server, "PUT", "/v1/arrays/a", 1000))
+        assert is_closed(idle[0])
+        until(lambda: server.get("/v1/jobs").status == 200, seconds=10)
+
+
+def test_too_many_requests_get_503_while_health_answers(start_server):
+    server = start_server("--max-connections", "2", "--drain-timeout", "0")
+    job = start_long(server)
+    with contextlib.ExitStack() as stack:
+        for _ in range(2):
+            until(lambda: b" 200 " in stack.enter_context(
+                send_head(server, "GET", job + "/events", 0)).recv(100))
+        refusal(server.get("/v1/jobs"), 503, "--max-connections")
+        assert server.get("/v1/health").status == 200
+    until(lambda: server.delete(job).status == 200)
+    until(lambda: metric(server, "connections") == 1)
