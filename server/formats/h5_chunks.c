@@ -55,7 +55,8 @@ static uint64_t address_of(struct chunks *c, size_t index, const hsize_t *corner
         (H5Dget_chunk_info_by_coord(c->dataset, corner, &skipped, &address, &size) < 0 ||
          size != c->chunk_bytes))
         address = HADDR_UNDEF;
-    return c->addresses[index] = address;
+    c->addresses[index] = address;
+    return address;
 }
 
 /* Reads whole rows of a plain chunk. */

@@ -1,5 +1,6 @@
 #include "server/formats/h5_file.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -10,6 +11,8 @@ enum { MOST_STEPS = 200000, MOST_DEPTH = 16, LONGEST_LINK = 8192, LONGEST_TEXT =
 static void set_up_library(void) {
     H5dont_atexit(); /* its clean-up can crash on a file that failed to close */
     H5open();
+    /* Debian's plugin for h5py's LZF filter calls this library, but is not linked to it. */
+    dlopen("liblzf.so.1", RTLD_NOW | RTLD_GLOBAL);
 }
 
 void rd_h5_enter(void) {

@@ -35,7 +35,7 @@ static int data_merit(const rd_h5_index *index, const rd_h5_entry *entry) {
         return 0;
     const bool named = strcmp(name, "data") == 0;
     if (entry->space.rank == 1)
-        return named;
+        return named || index->count == 1;
     const bool keyed = named && rd_h5_index_sibling(index, entry->path, key_names);
     return 2 + (entry->space.rank > 2) + 2 * named + 4 * keyed;
 }

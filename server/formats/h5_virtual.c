@@ -135,6 +135,12 @@ static void close_mosaic(rd_frames *frames) {
     free(mosaic);
 }
 
+/* In a source's names, "%%" stands for "%". */
+static void unescape(char *name) {
+    for (char *mark = name; (mark = strstr(mark, "%%")); mark++)
+        memmove(mark, mark + 1, strlen(mark));
+}
+
 static rd_status open_source(rd_h5 *h5, hid_t dataset, hid_t creation, size_t index,
                              rd_frames **out, rd_error *err) {
     char file_name[PATH_MAX] = "";
@@ -143,6 +149,8 @@ static rd_status open_source(rd_h5 *h5, hid_t dataset, hid_t creation, size_t in
     if (H5Pget_virtual_filename(creation, index, file_name, sizeof file_name - 1) < 0 ||
         H5Pget_virtual_dsetname(creation, index, path + 1, sizeof path - 2) < 0)
         return rd_h5_damaged(err);
+    unescape(file_name);
+    unescape(path);
     if (strcmp(file_name, ".") != 0)
         RD_CHECK(rd_h5_open_beside(h5, dataset, file_name, &file, err));
     h5->depth += NESTING_COST;

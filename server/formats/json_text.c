@@ -30,6 +30,8 @@ static rd_status screen(const rd_text *text, size_t max_depth, bool *unfinished,
         else if ((*c == '[' || *c == '{') && ++depth > max_depth)
             return rd_fail(err, RD_ETOOBIG, NULL,
                            "the JSON is nested more than %zu deep (--max-json-depth)", max_depth);
+        else if (*c == ',' && strspn(c + 1 + strspn(c + 1, " \t\r\n"), "]}") > 0)
+            return fail_at(text, c, "a comma before a closing bracket", err);
         else if ((*c == ']' || *c == '}') && depth > 0)
             depth--;
     }

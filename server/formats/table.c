@@ -44,7 +44,8 @@ static bool is_comment(const char *text) {
     const size_t word = strcspn(text, " \t,;\"");
     if (*text == '#' && word > 3 && (text[word - 1] == '!' || strncmp(text, "#N/A", 4) == 0))
         return false;
-    return *text == '#' || *text == '%' || strncmp(text, "//", 2) == 0;
+    return *text == '#' || *text == '%' || strncmp(text, "//", 2) == 0 ||
+           strncmp(text, "```", 3) == 0;
 }
 
 bool rd_line_is_numeric(const char *text) {
@@ -55,8 +56,9 @@ bool rd_line_is_numeric(const char *text) {
 /* A first row with a faulty cell must not pass for a title. */
 static bool starts_rows(const rd_lines *lines, size_t index) {
     const struct words words = count_words(lines->line[index].text);
-    const bool like_next =
-        index + 1 < lines->count && count_words(lines->line[index + 1].text).count == words.count;
+    const size_t next =
+        index + 1 < lines->count ? count_words(lines->line[index + 1].text).count : 0;
+    const bool like_next = next == words.count || next == words.numbers;
     if (is_comment(lines->line[index].text))
         return false;
     if (2 * words.numbers == words.count)
@@ -130,6 +132,10 @@ static rd_status lay_out(rd_lines *lines, size_t first, struct layout *l, rd_err
         return rd_fail(err, RD_ESYNTAX, NULL, "the text holds no line of numbers");
     l->separator = find_separator(l);
     l->cells = measure(l->rows[0].text, l->separator, &l->first_cell);
+    size_t second = l->first_cell;
+    if (l->count > 1 && measure(l->rows[1].text, l->separator, &second) > 0 &&
+        second < l->first_cell)
+        l->cells += l->first_cell - second, l->first_cell = second; /* the first row has a hole */
     return RD_OK;
 }
 
@@ -173,6 +179,12 @@ static rd_status read_row(const struct layout *l, const rd_line *row, double *va
         if (rd_cell_next(&rest, l->separator, &cell) && i >= l->first_cell &&
             (l->column == EVERY_COLUMN || l->column == i))
             RD_CHECK(read_cell(l, row, i, cell, values++, err));
+    double unused = 0;
+    rest = row->text;
+    /* A row of totals, below rows that start with numbers. */
+    if (l->column != EVERY_COLUMN && count_words(l->rows[0].text).starts_with_number &&
+        rd_cell_next(&rest, l->separator, &cell) && cell.size > 0)
+        RD_CHECK(read_cell(l, row, 0, cell, &unused, err));
     if (first + cells != l->first_cell + l->cells || first < l->first_cell)
         return rd_fail(err, RD_EINVALID, NULL,
                        "line %zu has %zu values, but line %zu has %zu; all rows must be as long",
@@ -297,17 +309,25 @@ static size_t first_angle_row(const rd_lines *lines) {
     return first;
 }
 
-static void choose_named_column(struct layout *l) {
+static rd_status choose_named_column(struct layout *l, rd_error *err) {
     const char *rest = l->heading + strspn(l->heading, "#% ");
     const char separator = l->separator == ' ' && strchr(rest, '\t') ? '\t' : l->separator;
     size_t first = 0;
     rd_cell cell;
     const size_t names = measure(rest, separator, &first);
-    if (l->cells < 2 || first + names != l->first_cell + l->cells)
-        return;
-    for (size_t i = 0; l->column == EVERY_COLUMN && rd_cell_next(&rest, separator, &cell); i++)
-        if (i >= l->first_cell && names_angles(cell))
-            l->column = i;
+    /* A title with a comma, above angles with decimal commas. */
+    if (separator == ',' && strstr(rest, ", ") && !strpbrk(l->rows[0].text, ". "))
+        return RD_OK;
+    size_t named = 0;
+    while (rd_cell_next(&rest, separator, &cell) && !names_angles(cell))
+        named++;
+    const size_t end = l->first_cell + l->cells;
+    if (named < first + names && named >= end && separator != ' ')
+        return rd_fail(err, RD_ESYNTAX, NULL, "line %zu, column %zu is empty; it needs an angle",
+                       l->rows[0].number, named + 1);
+    if (l->cells > 1 && first + names == end && named >= l->first_cell && named < end)
+        l->column = named;
+    return RD_OK;
 }
 
 /* Rows such as "12,5" are single numbers, unless they could be a running number and an angle. */
@@ -345,7 +365,7 @@ rd_status rd_table_read_angles(rd_lines *lines, size_t max_memory, rd_table *tab
     for (size_t i = first; i-- > 0 && !table->unit;)
         table->unit = unit_in(lines->line[i].text);
     RD_CHECK(lay_out(lines, first, &l, err));
-    choose_named_column(&l);
+    RD_CHECK(choose_named_column(&l, err));
     if (l.separator == ',' && l.count > 1 && l.column == EVERY_COLUMN)
         RD_CHECK(settle_commas(&l, err));
     RD_CHECK(read_rows(&l, max_memory, table, err));

@@ -14,7 +14,7 @@ packages=(nettle libcjson libpng zlib libtiff-4 hdf5 libzip)
 read -ra includes <<<"$(pkg-config --cflags "${packages[@]}")"
 read -ra libraries <<<"$(pkg-config --libs "${packages[@]}")"
 flags=(-std=c11 -O1 -g -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 "${includes[@]}"
-    "-fsanitize=address,undefined" -fno-sanitize-recover=all -ffunction-sections)
+    "-fsanitize=address,undefined" -fno-sanitize-recover=all)
 
 mkdir -p "$work/objects"
 objects=()
@@ -33,7 +33,7 @@ for target in "${targets[@]}"; do
     [ -e "${main[0]}" ] || main=(tests/fuzz/format.c "-DFORMAT=rd_format_$target")
     # No target touches a device, so the functions that would are left unresolved.
     "$cc" "${flags[@]}" -fsanitize=fuzzer "${main[@]}" "${objects[@]}" "${libraries[@]}" -lm \
-        -Wl,--unresolved-symbols=ignore-in-object-files -o "$work/$target"
+        -no-pie -Wl,--unresolved-symbols=ignore-all -o "$work/$target"
     mkdir -p "$work/corpus/$target"
     if "$work/$target" -max_total_time="$seconds" -max_len=16384 -timeout=20 \
         -dict=tests/fuzz/words.dict -artifact_prefix="$work/$target-" \

@@ -53,7 +53,9 @@ TEST(format_text, faults_name_their_place) {
                  {"1,2,3\n#N/A,5,6\n", RD_ESYNTAX, "line 2, column 1"},
                  {"1,2\n3,1e999\n", RD_ESYNTAX, "1e999"},
                  {"1,234;2\n3;4\n", RD_EINVALID, "thousands"},
-                 {"[[1,2],\n [3,]]", RD_ESYNTAX, "line 2, column 5"},
+                 {"[[1,2],\n [3,]]", RD_ESYNTAX, "line 2, column 4"},
+                 {"about 1,2,3\n4,5,6\n", RD_ESYNTAX, "line 1"},
+                 {",2,3\n4,5,6\n", RD_ESYNTAX, "line 1, column 1 is empty"},
                  {"[[1,2]] x", RD_ESYNTAX, "text follows"},
                  {"[[1,2],[3]]", RD_EINVALID, "data[1] has 1"},
                  {"[[1,null]]", RD_EINVALID, "data[0][1]"},
@@ -73,6 +75,7 @@ TEST(format_text, faults_name_their_place) {
 TEST(format_text, angle_lists_read_alike) {
     static const char *const lists[] = {"0\n22.5\n45\n",
                                         "0, 22.5, 45",
+                                        "Scan of Monday, angles\n0,0\n22,5\n45,0\n",
                                         "Angle (deg)\r\n0\r\n22,5\r\n45\r\n",
                                         "0,0\n22,5\n45,0\n",
                                         "0\xc2\xb0 22.5\xc2\xb0 45\xc2\xb0",
@@ -91,6 +94,8 @@ TEST(format_text, angle_lists_read_alike) {
                     "%s", lists[i]);
     }
     EXPECT_FAILS(read_angles("0,0\n1,2\n2,4\n", &geometry), RD_EINVALID, "decimal comma");
+    EXPECT_FAILS(read_angles("i,angle\n0,0.5\n1,2.5\nTotal,3\n", &geometry), RD_ESYNTAX, "Total");
+    EXPECT_FAILS(read_angles("i,angle\n0,\n1,\n", &geometry), RD_ESYNTAX, "column 2 is empty");
     EXPECT_FAILS(read_angles("0\nnan\n2\n", &geometry), RD_EINVALID, "line 2");
     EXPECT_FAILS(read_angles("5 1.5\n7 2.5\n", &geometry), RD_EINVALID, "2 columns");
     EXPECT_FAILS(read_angles("[XTekCT]\nSrcToObject=3\n", &geometry), RD_EINVALID, "SrcToDetector");
