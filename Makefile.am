@@ -19,7 +19,7 @@ unit_tests_SOURCES =
 unit_tests_LDADD = libtestsupport.a libserver.la liboperators.la $(CUNIT_LIBS)
 
 KERNELS = kernels/include/prelude.h
-EXTRA_DIST = $(KERNELS) kernels/embed.sh LICENSE
+EXTRA_DIST = $(KERNELS) kernels/embed.sh LICENSE run.sh server/packaging/install-packages.sh
 CLEANFILES = kernels_embedded.c $(EXTRA_PROGRAMS)
 
 include operators/base/files.am

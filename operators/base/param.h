@@ -30,16 +30,16 @@ typedef enum {
 typedef struct {
     const char *name;
     size_t offset;
-    rd_param_type type;
     const char *fallback;       /* the default, as a user would write it */
     const char *automatic;      /* without a fallback: what happens when it is left out */
     const char *const *choices; /* NULL-terminated */
     const char *keyword;        /* a word, such as "auto", that may stand for a number; the field
                                    is then left unset */
-    bool bounded;               /* min and max apply, to each item of a list too */
-    double min, max;
+    double min, max;            /* if `bounded`; for each item of a list too */
     const char *unit;
     const char *help;
+    rd_param_type type;
+    bool bounded;
     bool common; /* shown first on the page */
 } rd_param;
 

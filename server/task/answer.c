@@ -41,11 +41,18 @@ static rd_status refuse_format(const char *name, rd_error *err) {
     return st;
 }
 
-static const char *default_format(const rd_task *task, const rd_space *space) {
+/* The input's, if it can hold the result. */
+static const rd_format_info *default_format(const rd_task *task, const rd_space *space,
+                                            rd_write_options options) {
     const rd_dataset *data = task->inputs[RD_IN_DATA];
-    if (data && data->format && rd_output_format_find(data->format))
-        return data->format;
-    return rd_space_as_frames(space).dim[0] == 1 ? "png" : "npy";
+    const char *const candidates[] = {data && data->format ? data->format : "png", "tiff"};
+    rd_error ignored;
+    for (size_t i = 0; i < RD_COUNT(candidates); i++) {
+        options.format = rd_output_format_find(candidates[i]);
+        if (options.format && rd_output_check(space, &options, &ignored) == RD_OK)
+            return options.format;
+    }
+    return rd_output_format_find("npy");
 }
 
 static rd_status read_window(const rd_numbers *given, double window[2], rd_error *err) {
@@ -61,9 +68,7 @@ static rd_status write_options(const rd_task *task, const rd_space *space, rd_wr
     rd_answer_options options;
     RD_CHECK(rd_params_read(&rd_answer_params, &task->settings, &options, err));
     const char *format = options.format ? options.format : task->request->preferred_format;
-    format = format ? format : default_format(task, space);
-    *out = (rd_write_options){.format = rd_output_format_find(format),
-                              .scratch_dir = task->env->options.scratch_dir,
+    *out = (rd_write_options){.scratch_dir = task->env->options.scratch_dir,
                               .fortran_order = options.order == ORDER_FORTRAN,
                               .bits = options.bits == RD_UNSET ? 0 : options.bits,
                               .report = task->report};
@@ -71,6 +76,7 @@ static rd_status write_options(const rd_task *task, const rd_space *space, rd_wr
     rd_params_free(&rd_answer_params, &options);
     if (st == RD_OK && out->bits % 8 != 0)
         return rd_fail(err, RD_EINVALID, "bits", "bits must be 8 or 16, not %d", out->bits);
+    out->format = format ? rd_output_format_find(format) : default_format(task, space, *out);
     return st == RD_OK && !out->format ? refuse_format(format, err) : st;
 }
 

@@ -52,7 +52,9 @@ rd_status rd_task_env_open(const rd_settings *settings, rd_task_env *env, rd_err
     const rd_runtime_options runtime = {.cache_dir = options->cache_dir,
                                         .devices = options->device};
     const rd_status st = rd_runtime_open(&runtime, &env->runtime, err);
-    if (st != RD_OK)
+    if (st == RD_OK)
+        rd_runtime_limit_pools(env->runtime, options->max_memory);
+    else
         rd_task_env_close(env);
     return st;
 }

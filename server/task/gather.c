@@ -1,6 +1,7 @@
 /* Reduces the three ways of sending a request to one list of settings and one set of arrays. */
 #include "server/task/inputs.h"
 
+#include "operators/preprocess/prepare.h"
 #include "server/formats/bytes.h"
 #include "server/formats/json_text.h"
 #include "server/schema/schema.h"
@@ -47,12 +48,31 @@ static rd_status add_geometry(gathering *g, const cJSON *geometry, rd_error *err
     return RD_OK;
 }
 
+/* What a scanner's file implies beyond its geometry, where the operation has a use for it. */
+static rd_status add_defaults(gathering *g, const cJSON *defaults, rd_error *err) {
+    const cJSON *member = NULL;
+    cJSON_ArrayForEach (member, defaults)
+        if (member->string && rd_groups_find(g->known.groups, member->string) &&
+            rd_params_find(&rd_prepare_params, member->string) &&
+            !rd_settings_get(&g->task->settings, member->string))
+            RD_CHECK(rd_settings_set_json(&g->task->settings, member->string, member, err));
+    return RD_OK;
+}
+
 static rd_status add_geometry_file(gathering *g, const rd_source *file, rd_error *err) {
-    const rd_read_options options = rd_task_read_options(g->task->env);
-    cJSON *geometry = NULL;
-    RD_CHECK(rd_geometry_file_read(file, &options, g->task->report, &geometry, err));
-    const rd_status st = add_geometry(g, geometry, err);
-    cJSON_Delete(geometry);
+    rd_task *task = g->task;
+    const rd_read_options options = rd_task_read_options(task->env);
+    const bool had_angles = rd_settings_get(&task->settings, "angles");
+    rd_status st = RD_OK;
+    cJSON *described = NULL;
+    RD_TRY(rd_geometry_file_describe(file, &options, task->report, &described, err));
+    cJSON *geometry = rd_json_get(described, "geometry");
+    RD_TRY(add_geometry(g, geometry, err));
+    RD_TRY(add_defaults(g, rd_json_get(described, "defaults"), err));
+    if (!had_angles && rd_json_get(geometry, "angles"))
+        task->angle_file = cJSON_DetachItemViaPointer(described, geometry);
+done:
+    cJSON_Delete(described);
     return st;
 }
 
@@ -173,7 +193,9 @@ static rd_status add_input(gathering *g, const rd_input *input, rd_error *err) {
         return RD_OK; /* it comes last, as everything else goes before it */
     RD_CHECK(check_name(g, input->role, err));
     if (strcmp(input->role, "angles") == 0)
-        return add_geometry_file(g, &input->source, err);
+        return rd_settings_get(&g->task->settings, "angles")
+                   ? rd_fail(err, RD_EINVALID, "angles", "angles is given twice")
+                   : add_geometry_file(g, &input->source, err);
     return rd_role_find(input->role) == RD_IN_COUNT ? add_text_file(g, input, err) : RD_OK;
 }
 

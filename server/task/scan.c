@@ -1,5 +1,8 @@
 #include "server/task/scan.h"
 
+#include "server/formats/json_text.h"
+#include "server/schema/schema.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -33,6 +36,24 @@ static rd_status arrange(const rd_task *task, rd_scan_input *scan, rd_error *err
     return arrange_fields(scan, "dark", dark ? dark->data : data->darks, &scan->darks, err);
 }
 
+/* Scanners' angle lists may have more entries than there are views. */
+static rd_status fit_angles(rd_task *task, size_t views, rd_error *err) {
+    if (!task->angle_file)
+        return RD_OK;
+    cJSON *fitted = cJSON_Duplicate(task->angle_file, true);
+    if (!fitted)
+        return rd_fail_memory(err);
+    rd_angles_fit(fitted, views, task->report);
+    rd_status st = RD_OK;
+    const cJSON *member = NULL;
+    cJSON_ArrayForEach (member, fitted)
+        if (st == RD_OK &&
+            !cJSON_Compare(member, rd_json_get(task->angle_file, member->string), true))
+            st = rd_settings_set_json(&task->settings, member->string, member, err);
+    cJSON_Delete(fitted);
+    return st;
+}
+
 static rd_status choose_centering(const rd_task *task, rd_scan_input *scan, rd_error *err) {
     const char *center = rd_settings_get(&task->settings, "center");
     if (center && strcasecmp(center, "auto") == 0)
@@ -49,6 +70,7 @@ rd_status rd_scan_input_open(rd_task *task, rd_scan_input *scan, rd_error *err) 
     RD_CHECK(rd_task_inherit(task, false, err));
     RD_CHECK(arrange(task, scan, err));
     const size_t *dim = scan->data.layout.dim;
+    RD_CHECK(fit_angles(task, dim[0], err));
     RD_CHECK(rd_prepare_window(&task->settings, dim[1], dim[2], &scan->window, err));
     const rd_extents known = {.views = dim[0],
                               .rows = dim[1],

@@ -39,6 +39,7 @@ struct rd_task {
     rd_dataset *inputs[RD_IN_COUNT];
     rd_source *sent_files;
     rd_source named_files[RD_IN_COUNT]; /* those under --data-root, whose texts the task owns */
+    cJSON *angle_file; /* the geometry in the file that the angles came from, or NULL */
     rd_model *custom_model;
     rd_job_options job;
 

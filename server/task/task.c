@@ -123,6 +123,7 @@ void rd_task_free(rd_task *task) {
         rd_named_file_free(&task->named_files[role]);
     }
     free(task->sent_files);
+    cJSON_Delete(task->angle_file);
     rd_kernel_dir_unload(task->custom_model);
     rd_profile_free(task->profile);
     rd_text_free(&task->text);

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Installs the missing Debian or Ubuntu packages, builds into build/, and then:
+#   ./run.sh [FLAG]...   starts the service (the flags are those of `radond serve`)
+#   ./run.sh build       stops there
+#   ./run.sh test        runs every test
+set -euo pipefail
+root=$(cd "$(dirname "$0")" && pwd)
+
+build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config ocl-icd-opencl-dev
+    pocl-opencl-icd libvkfft-dev nettle-dev libmicrohttpd-dev libcjson-dev libpng-dev zlib1g-dev
+    libtiff-dev libhdf5-dev libzip-dev libsqlite3-dev libcunit1-dev)
+# Not every release has these; radond names a compression filter that it lacks.
+optional_packages=(hdf5-filter-plugin hdf5-plugin-lzf hdf5-filter-plugin-blosc-serial)
+test_packages=(curl openssl python3-pytest python3-numpy python3-scipy python3-skimage python3-h5py
+    python3-tifffile python3-pil python3-pyopencl python3-selenium)
+# The tests that need one of these say so when it is absent.
+optional_test_packages=(chromium chromium-driver oclgrind)
+
+set_up() {
+    "$root/server/packaging/install-packages.sh" "$@" >&2
+}
+
+build() {
+    mkdir -p "$root/build"
+    [ -x "$root/configure" ] || autoreconf --install "$root"
+    [ -f "$root/build/Makefile" ] || (cd "$root/build" && ../configure --quiet)
+    make -C "$root/build" --no-print-directory -j"$(nproc)" "$@"
+} >&2
+
+case "${1:-serve}" in
+build)
+    set_up "${build_packages[@]}" --optional "${optional_packages[@]}"
+    build
+    ;;
+test)
+    set_up "${build_packages[@]}" "${test_packages[@]}" \
+        --optional "${optional_packages[@]}" "${optional_test_packages[@]}"
+    build all unit-tests
+    make -C "$root/build" --no-print-directory check
+    ;;
+serve | --*)
+    [ "${1:-}" != serve ] || shift
+    set_up "${build_packages[@]}" --optional "${optional_packages[@]}"
+    build
+    exec "$root/build/radond" serve "$@"
+    ;;
+*)
+    echo "usage: $0 [build | test | FLAG...]" >&2
+    exit 2
+    ;;
+esac
