@@ -117,7 +117,7 @@ rd_status rd_handle_array_put(rd_exchange *exchange, rd_error *err) {
     RD_TRY(unpack(&p, &scan, err));
     RD_TRY(rd_store_put(store_of(exchange), name, &scan, options.read_only, err));
     RD_TRY(send_description(exchange, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, err));
-    rd_reply_report(exchange, p.report);
+    rd_reply_findings(exchange, &(rd_result){.report = p.report});
 done:
     for (int role = 0; role < FRAME_ROLES; role++)
         rd_dataset_close(p.opened[role]);

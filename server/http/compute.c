@@ -37,7 +37,7 @@ static rd_status run(rd_exchange *exchange, rd_task *task, rd_error *err) {
     rd_status st = rd_runner_run(backend->runner, &work, &result, err);
     const rd_kept kept = rd_keep_records(backend->records, &result);
     RD_TRY(st == RD_OK ? send_result(exchange, &result, err) : send_failure(exchange, st, err));
-    rd_reply_report(exchange, result.report);
+    rd_reply_findings(exchange, &result);
     snprintf(exchange->timing, sizeof exchange->timing, "%s", result.server_timing);
     rd_reply_kept(exchange, &kept);
 done:

@@ -132,7 +132,7 @@ static rd_status send_frames(rd_exchange *exchange, const export_options *option
     RD_TRY(path ? rd_reply_file(exchange, path, writing.format->media_type, err)
                 : rd_reply_text(exchange, MHD_HTTP_OK, &bytes, writing.format->media_type, err));
     rd_reply_file_name(exchange, stem, writing.format->extension);
-    rd_reply_report(exchange, writing.report);
+    rd_reply_findings(exchange, &(rd_result){.report = writing.report, .metadata = document});
 done:
     if (path)
         unlink(path);
@@ -174,13 +174,14 @@ rd_status rd_export_dataset(rd_exchange *exchange, const rd_dataset *dataset, co
     return st;
 }
 
-rd_status rd_export_preview(rd_exchange *exchange, rd_frames *frames, rd_error *err) {
+rd_status rd_export_preview(rd_exchange *exchange, const rd_dataset *dataset, const char *stem,
+                            rd_error *err) {
     export_options options;
     RD_CHECK(rd_read_query(exchange, &options, err));
-    options.axis = frames->space.rank > 2 ? 0 : RD_UNSET;
+    options.axis = dataset->data->space.rank > 2 ? 0 : RD_UNSET;
     options.index = RD_UNSET;
-    const rd_dataset picture = {.data = frames, .format = "png"};
-    const rd_status st = send_part(exchange, &options, &picture, "preview", err);
+    const rd_dataset picture = {.data = dataset->data, .format = "png"};
+    const rd_status st = send_part(exchange, &options, &picture, stem, err);
     rd_params_free(&rd_preview_params, &options);
     return st;
 }

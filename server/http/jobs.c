@@ -111,7 +111,24 @@ rd_status rd_handle_job_stop(rd_exchange *exchange, rd_error *err) {
     return with_job(exchange, stop, err);
 }
 
+static rd_status export_result(rd_exchange *exchange, rd_job *job, rd_exporter *send,
+                               rd_error *err) {
+    const rd_task_env *env = rd_backend_of(exchange)->env;
+    const rd_read_options reading = rd_task_read_options(env);
+    rd_job_result result;
+    RD_CHECK(rd_job_get_result(job, &result, err));
+    const rd_source file = {.name = "the job's result", .path = result.path};
+    rd_dataset *dataset = NULL;
+    RD_CHECK(result.array ? rd_store_open_array(env->store, result.array, &dataset, err)
+                          : rd_dataset_open(&file, 1, &reading, NULL, &dataset, err));
+    const rd_status st = send(exchange, dataset, rd_job_id(job), err);
+    rd_dataset_close(dataset);
+    return st;
+}
+
 static rd_status send_result(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    if (exchange->request->settings.count > 0)
+        return export_result(exchange, job, rd_export_dataset, err);
     rd_job_result result;
     RD_CHECK(rd_job_get_result(job, &result, err));
     RD_CHECK(rd_reply_file(exchange, result.path, result.media_type, err));
@@ -126,32 +143,19 @@ rd_status rd_handle_job_result(rd_exchange *exchange, rd_error *err) {
     return with_job(exchange, send_result, err);
 }
 
-static rd_status preview_result(rd_exchange *exchange, rd_job *job, rd_error *err) {
-    const rd_task_env *env = rd_backend_of(exchange)->env;
-    const rd_read_options reading = rd_task_read_options(env);
-    rd_job_result result;
-    RD_CHECK(rd_job_get_result(job, &result, err));
-    const rd_source file = {.name = "the job's result", .path = result.path};
-    rd_dataset *dataset = NULL;
-    RD_CHECK(result.array ? rd_store_open_array(env->store, result.array, &dataset, err)
-                          : rd_dataset_open(&file, 1, &reading, NULL, &dataset, err));
-    const rd_status st = rd_export_preview(exchange, dataset->data, err);
-    rd_dataset_close(dataset);
-    return st;
-}
-
 static rd_status preview(rd_exchange *exchange, rd_job *job, rd_error *err) {
     rd_space space;
     float *pixels = rd_job_preview(job, PATIENCE_SECONDS, &space);
     if (rd_job_wait(job, 0)) {
         free(pixels);
-        return preview_result(exchange, job, err);
+        return export_result(exchange, job, rd_export_preview, err);
     }
     if (!pixels)
         return rd_fail(err, RD_ECONFLICT, NULL, "the job has no picture yet; ask again shortly");
     rd_frames *frames = NULL;
     RD_CHECK(rd_frames_in_memory(&space, pixels, &frames, err));
-    const rd_status st = rd_export_preview(exchange, frames, err);
+    const rd_status st =
+        rd_export_preview(exchange, &(rd_dataset){.data = frames}, rd_job_id(job), err);
     rd_frames_close(frames);
     return st;
 }

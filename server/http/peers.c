@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 /* How long a client may dawdle while others wait for its place. */
@@ -56,10 +57,21 @@ static void drop(rd_peer *peer) {
     set_phase(peer, RD_PEER_DROPPED);
 }
 
+/* Whether an answer has waited this long for the client to read on. */
+static bool has_stopped_reading(const rd_peer *peer, double seconds) {
+    int unsent = 0;
+    struct tcp_info info = {0};
+    return ioctl(peer->socket, TIOCOUTQ, &unsent) == 0 && unsent > 0 &&
+           getsockopt(peer->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0 &&
+           info.tcpi_last_data_sent > 1e3 * seconds;
+}
+
 static bool is_slow(const rd_peer *peer, double patience) {
     const double seconds = rd_now() - peer->since;
-    if (seconds <= patience || peer->phase > RD_PEER_SENDING)
+    if (seconds <= patience || peer->phase == RD_PEER_DROPPED)
         return false;
+    if (peer->phase == RD_PEER_SERVED)
+        return has_stopped_reading(peer, patience);
     return peer->phase == RD_PEER_IDLE ||
            (double)peer->received < seconds * (double)peer->peers->options->min_upload_rate;
 }
@@ -154,7 +166,8 @@ rd_status rd_peer_admit(rd_peer *peer, rd_error *err) {
     rd_peers *peers = peer->peers;
     const int limit = peers->options->max_connections;
     pthread_mutex_lock(&peers->lock);
-    const bool has_room = in_hand(peers) < (size_t)limit || drop_slowest(peers, RD_PEER_SENDING);
+    const bool has_room = in_hand(peers) < (size_t)limit || drop_slowest(peers, RD_PEER_SENDING) ||
+                          drop_slowest(peers, RD_PEER_SERVED);
     if (has_room)
         set_phase(peer, RD_PEER_SENDING);
     pthread_mutex_unlock(&peers->lock);

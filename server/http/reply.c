@@ -2,7 +2,6 @@
 
 #include "server/formats/json_text.h"
 #include "server/formats/unicode.h"
-#include "server/schema/schema.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -148,29 +147,36 @@ void rd_reply_header(rd_exchange *exchange, const char *name, const char *format
     free(value);
 }
 
+/* A scalar, a short text, or a pair of numbers. */
+static bool is_brief(const cJSON *fact) {
+    if (cJSON_IsArray(fact))
+        return cJSON_GetArraySize(fact) == 2 && cJSON_IsNumber(fact->child);
+    return cJSON_IsString(fact) ? strlen(fact->valuestring) <= LONGEST_INFO_TEXT
+                                : !cJSON_IsObject(fact);
+}
+
 void rd_reply_info(rd_exchange *exchange, const cJSON *info) {
     const cJSON *item = NULL;
     cJSON_ArrayForEach (item, rd_json_get(info, "warnings")) {
         if (cJSON_IsString(item))
             rd_reply_header(exchange, "Radond-Warning", "%s", item->valuestring);
     }
-    cJSON *scalars = cJSON_CreateObject();
+    cJSON *brief = cJSON_CreateObject();
     cJSON_ArrayForEach (item, info) {
-        const bool is_long = cJSON_IsString(item) && strlen(item->valuestring) > LONGEST_INFO_TEXT;
-        if (scalars && !cJSON_IsArray(item) && !cJSON_IsObject(item) && !is_long)
-            cJSON_AddItemToObject(scalars, item->string, cJSON_Duplicate(item, false));
+        if (brief && is_brief(item))
+            cJSON_AddItemToObject(brief, item->string, cJSON_Duplicate(item, true));
     }
     rd_text text = {0};
-    if (scalars && scalars->child)
-        rd_json_print(&text, scalars);
+    if (brief && brief->child)
+        rd_json_print(&text, brief);
     if (!text.failed)
         rd_reply_header(exchange, "Radond-Info", "%s", rd_text_string(&text));
     rd_text_free(&text);
-    cJSON_Delete(scalars);
+    cJSON_Delete(brief);
 }
 
-void rd_reply_report(rd_exchange *exchange, const rd_report *report) {
-    cJSON *info = report ? rd_report_json(report) : NULL;
+void rd_reply_findings(rd_exchange *exchange, const rd_result *result) {
+    cJSON *info = rd_result_info(result);
     rd_reply_info(exchange, info);
     cJSON_Delete(info);
 }

@@ -25,7 +25,8 @@ rd_status rd_reply_problem(rd_exchange *exchange, rd_error *err);
 void rd_reply_header(rd_exchange *exchange, const char *name, const char *format, ...) RD_PRINTF(3);
 /* Radond-Warning and Radond-Info, from what rd_report_json gives; `info` may be NULL. */
 void rd_reply_info(rd_exchange *exchange, const cJSON *info);
-void rd_reply_report(rd_exchange *exchange, const rd_report *report);
+/* The same, from a result's report and metadata. */
+void rd_reply_findings(rd_exchange *exchange, const rd_result *result);
 void rd_reply_kept(rd_exchange *exchange, const rd_kept *kept);
 /* The name under which a browser saves the answer. */
 void rd_reply_file_name(rd_exchange *exchange, const char *stem, const char *extension);

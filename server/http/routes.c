@@ -49,7 +49,7 @@ static const rd_route routes[] = {
     {"POST", "/v1/jobs/{id}/stop", "stopJob", "End an iterative job early, and keep its iterate",
      rd_handle_job_stop, .answers = {"200 Job", "202 Job"}},
     {"GET", "/v1/jobs/{id}/result", "getJobResult", "The answer of a job that is done",
-     rd_handle_job_result, .answers = {"200 Array"}},
+     rd_handle_job_result, &rd_export_params, .answers = {"200 Array"}},
     {"GET", "/v1/jobs/{id}/preview", "getJobPreview", "One slice of a job's work so far",
      rd_handle_job_preview, &rd_preview_params, .answers = {"200 Array"}},
     {"GET", "/v1/jobs/{id}/events", "getJobEvents", "A job's progress as server-sent events",

@@ -1,3 +1,4 @@
+/* What is kept of a run besides its answer. */
 #pragma once
 
 #include "server/debug/records.h"
@@ -9,12 +10,6 @@ typedef struct {
 } rd_kept;
 
 /* A failure to keep one must not hide the run's own outcome, so it becomes a warning. */
-static inline rd_kept rd_keep_records(rd_records *records, const rd_result *result) {
-    rd_kept kept = {"", ""};
-    rd_error err;
-    if (result->capture && rd_records_add_capture(records, result->capture, kept.capture, &err))
-        rd_report_warn(result->report, "the capture could not be kept: %s", err.detail);
-    if (result->profile && rd_records_add_profile(records, result->profile, kept.profile, &err))
-        rd_report_warn(result->report, "the trace could not be kept: %s", err.detail);
-    return kept;
-}
+rd_kept rd_keep_records(rd_records *records, const rd_result *result);
+/* The report, with what the writing of the answer added, such as a window; or NULL. */
+cJSON *rd_result_info(const rd_result *result);

@@ -3,7 +3,6 @@
 
 #include "operators/base/clock.h"
 #include "server/formats/json_text.h"
-#include "server/schema/schema.h"
 #include "server/store/wait.h"
 
 #include <unistd.h>
@@ -76,8 +75,8 @@ static void add_findings(const rd_job *job, const rd_result *result, cJSON *outc
         cJSON_AddStringToObject(outcome, "capture", kept.capture);
     if (*kept.profile)
         cJSON_AddStringToObject(outcome, "profile", kept.profile);
-    if (outcome && result->report)
-        cJSON_AddItemToObject(outcome, "info", rd_report_json(result->report));
+    if (outcome)
+        cJSON_AddItemToObject(outcome, "info", rd_result_info(result));
 }
 
 /* Fills the outcome with what the run has to tell. */

@@ -6,6 +6,7 @@
 #include "server/store/wait.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { PIECE_BYTES = 8 << 20, RETRY_SECONDS = 5 };
@@ -98,10 +99,18 @@ rd_status rd_store_flush(rd_store *store, const char *name, rd_error *err) {
         return entry ? save_and_release(entry, err) : RD_OK;
     }
     rd_status st = RD_OK;
-    rd_entry *entry = NULL;
+    char done[sizeof store->entries->name] = "";
     pthread_mutex_lock(&store->lock);
-    while (st == RD_OK && (entry = next_unsaved(store)))
-        st = save_unlocked(entry, err);
+    /* One that cannot be saved must not cost the others. The list may change during each save. */
+    for (rd_entry *entry = store->entries; entry;) {
+        if (entry->state != RD_ENTRY_UNSAVED || strcmp(entry->name, done) <= 0) {
+            entry = entry->next;
+            continue;
+        }
+        memcpy(done, entry->name, sizeof done);
+        st = save_unlocked(entry, err) == RD_OK ? st : rd_error_status(err);
+        entry = store->entries;
+    }
     pthread_mutex_unlock(&store->lock);
     return st;
 }

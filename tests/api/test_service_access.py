@@ -5,6 +5,7 @@ import shutil
 import ssl
 import subprocess
 
+import numpy as np
 import pytest
 from radond_driver import form, npy
 from service_support import (connect, disc, is_closed, look, metric, refusal, refused_start,
@@ -56,14 +57,15 @@ def test_foreign_hosts_and_origins_are_refused(start_server):
 
     def ask(method="GET", **headers):
         return server.request(method, "/v1/jobs", None,
-                               {name.replace("_", "-"): text for name, text in headers.items()})
+                              {name.replace("_", "-"): text for name, text in headers.items()})
 
     for host in ("other.example", "localhost.other.example", "127.0.0.1.other.example:80"):
         refusal(ask(Host=host), 403, "--allow-host")
     for origin in ("https://other.example", "null", "http://127.0.0.1:1"):
         refusal(ask(Origin=origin), 403, "--allow-origin")
     refusal(ask(Sec_Fetch_Site="cross-site"), 403)
-    assert [ask(Host=host).status for host in ("localhost:1", "[::1]", "recon.example")] == [200] * 3
+    for host in ("localhost:1", "[::1]", "recon.example"):
+        assert ask(Host=host).status == 200
     assert "Access-Control-Allow-Origin" not in ask(Origin=server.url).headers
     assert ask(Origin=server.url, Sec_Fetch_Site="same-origin").status == 200
     shared = ask("OPTIONS", Origin="https://lab.example")
@@ -82,7 +84,7 @@ def test_tls(start_server, tmp_path):
     assert server.url.startswith("https://")
     link = http.client.HTTPSConnection("127.0.0.1", server.port,
                                        context=ssl.create_default_context(cafile=cert))
-    link.post("/v1/reconstruct", npy(disc()))
+    link.request("POST", "/v1/reconstruct", npy(disc()))
     assert link.getresponse().status == 200
 
 
@@ -119,6 +121,14 @@ def test_stalled_clients_make_way(start_server):
         for _ in range(4):
             stack.enter_context(send_head(server, "PUT", "/v1/arrays/a", 1000))
         assert is_closed(idle[0])
+        until(lambda: server.get("/v1/jobs").status == 200, seconds=10)
+
+
+def test_a_client_that_stops_reading_makes_way(start_server):
+    server = start_server("--max-connections", "1")
+    server.put("/v1/arrays/large", np.zeros((32, 1 << 20), np.uint8)).ok()
+    with send_head(server, "GET", "/v1/arrays/large", 0) as stalled:
+        assert b" 200 " in stalled.recv(100)
         until(lambda: server.get("/v1/jobs").status == 200, seconds=10)
 
 

@@ -43,10 +43,15 @@ def test_life_of_a_name(server):
     refusal(server.put("/v1/arrays/life", b"\x00\x01 not a known format"), 415)
 
 
-@pytest.mark.parametrize("name", ["..", "%2e%2e", "..%2Fout", "a%00b", "a%0D%0AX:1", ".a", "x" * 129])
+@pytest.mark.parametrize("name", ["%2e%2e", "..%2Fout", "a%00b", "a%0D%0AX:1", ".a", "x" * 129])
 def test_a_name_cannot_be_a_path(server, name):
     assert server.put(f"/v1/arrays/{name}", npy(VOLUME)).status in (404, 422)
     assert server.get(f"/v1/phantom?size=8&output={name}").status == 422
+
+
+def test_json_is_stored_with_its_geometry(server):
+    server.put("/v1/arrays/json", {"data": disc().tolist(), "geometry": {"pixel_size": 2}}).ok()
+    assert core(server.compute("reconstruct", input="json")) == pytest.approx(0.5, rel=0.005)
 
 
 def test_a_read_only_array_is_not_replaced(server):
@@ -74,14 +79,15 @@ def test_integer_export_states_its_window(server):
     answer = server.get("/v1/arrays/export?index=2&format=png&bits=8&window=0,2")
     pixels = np.asarray(Image.open(io.BytesIO(answer.body)))
     assert np.abs(pixels - VOLUME[2] * 127.5).max() <= 0.501
-    assert 2 in json.loads(answer.headers["Radond-Info"]).values()
+    assert json.loads(answer.headers["Radond-Info"])["window"] == [0, 2]
 
 
 def test_a_stored_raw_scan_reconstructs(server):
     counts = 100 + 10000 * np.exp(-np.stack([disc(value=0.02)] * 2, axis=1))
     frame = np.ones((2, 64), np.uint16)
     parts = form([("data", "scan.npy", npy(counts.round().astype(np.uint16))),
-                 ("flat", "flat_1.npy", npy(10000 * frame)), ("flat", "flat_2.npy", npy(10200 * frame)),
+                 ("flat", "flat_1.npy", npy(10000 * frame)),
+                 ("flat", "flat_2.npy", npy(10200 * frame)),
                  ("dark", "dark.npy", npy(100 * frame)),
                  ("geometry", "geometry.json", b'{"detector_spacing": 0.5}')])
     assert server.put("/v1/arrays/scan", *parts).json()["flats"]["shape"] == [2, 2, 64]

@@ -123,7 +123,7 @@ def test_each_request_is_logged_and_counted_once(start_server):
     link = http.client.HTTPConnection("127.0.0.1", server.port)
     ids = []
     for path in ("/v1/health", "/v1/arrays/a%0Ab%22%FF?secret=1", "/v1/health"):
-        link.get(path)
+        link.request("GET", path)
         answer = link.getresponse()
         answer.read()
         assert not answer.will_close

@@ -18,6 +18,7 @@ def test_a_job_gives_what_the_request_would(server):
     assert np.array_equal(result.array(), direct.array())
     assert "kernels" in result.headers["Server-Timing"] and result.headers["Radond-Info"]
     assert np.array_equal(server.get(job + "/preview?format=npy").array(), direct.array())
+    assert np.array_equal(server.get(job + "/result?index=3").array(), direct.array()[3])
     assert look(server, "/v1/jobs")["jobs"][0]["id"] == state["id"]
     assert server.delete(job).json()["state"] == "done"
     assert server.delete(job + "?purge=true").status == 204
