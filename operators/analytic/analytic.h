@@ -8,7 +8,6 @@
 extern const rd_param_group rd_filter_params;
 
 typedef struct {
-    const char *summary;
     /* Refuses what it cannot do, and gives its peak device memory, beyond the data and the result,
      * in multiples of each. */
     rd_status (*plan)(const rd_geometry *geometry, double *data_copies, double *volume_copies,

@@ -119,5 +119,4 @@ done:
     return st;
 }
 
-const rd_analytic rd_fbp = {
-    "Filtered backprojection (FDK for cone beam): fast, and exact with enough views", plan, run};
+const rd_analytic rd_fbp = {plan, run};

@@ -178,6 +178,4 @@ done:
     return st;
 }
 
-const rd_analytic rd_fourier = {
-    "Fourier gridding for parallel beam: the same image as fbp, much sooner when it is large", plan,
-    run};
+const rd_analytic rd_fourier = {plan, run};
