@@ -1,0 +1,86 @@
+"""Finding, choosing and sharing devices."""
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+TWO_DEVICES = {"POCL_DEVICES": "pthread pthread"}
+STACK = np.random.default_rng(3).random((5, 16, 16), dtype=np.float32)
+
+
+def devices(server):
+    return server.get("/v1/devices").ok().json()["devices"]
+
+
+@pytest.fixture
+def only_pocl(server):
+    if [device["platform"] for device in devices(server)] != ["Portable Computing Language"]:
+        pytest.skip("this needs a machine whose one device is PoCL's")
+
+
+def test_devices_are_described(server, radond):
+    [device] = [device for device in devices(server) if device["in_use"]]
+    assert device["name"] in server.first_line + server.log()
+    assert device["name"] in radond("devices").stdout
+    assert device["memory_bytes"] >= device["max_buffer_bytes"] > device["local_memory_bytes"] > 0
+    assert device["max_work_group_size"] >= 1 and len(device["max_work_item_sizes"]) == 3
+    assert device["float64"] == ("cl_khr_fp64" in device["extensions"])
+    assert device["gl_sharing"] == ("cl_khr_gl_sharing" in device["extensions"])
+
+
+def test_without_a_platform_the_message_says_what_to_install(radond, tmp_path):
+    done = radond("devices", env={"OCL_ICD_VENDORS": tmp_path}, check=False)
+    assert done.returncode != 0 and "pocl-opencl-icd" in done.stderr
+
+
+def test_a_device_that_is_not_there_is_refused(radond):
+    done = radond("serve", "--port", 0, "--data-dir", "data", "--device", "0,99", check=False)
+    assert done.returncode != 0 and "no device 99" in done.stderr
+
+
+def test_nvidia_without_a_vendor_file_is_tried_and_never_passed_over_in_silence(
+        only_pocl, start_server, radond, tmp_path):
+    """The stand-in driver notes that the loader asked it for its platforms, and offers none."""
+    if "OCL_ICD_VENDORS" in os.environ:
+        pytest.skip("OCL_ICD_VENDORS decides which drivers are tried")
+    (tmp_path / "driver.c").write_text("""
+        #include <stdio.h>
+        void *clGetExtensionFunctionAddress(const char *name) {
+            fprintf(stderr, "asked for %s\\n", name);
+            return 0;
+        }""")
+    subprocess.run(["cc", "-shared", "-fPIC", "driver.c", "-o", "libnvidia-opencl.so.1"],
+                   cwd=tmp_path, check=True)
+    env = {"LD_LIBRARY_PATH": tmp_path}
+    server = start_server(env=env)
+    assert "asked for clIcdGetPlatformIDsKHR" in server.log()
+    assert "NVIDIA" in server.log() and "NVIDIA" in server.get("/v1/devices").json()["notice"]
+    np.save(tmp_path / "in.npy", STACK)
+    assert "NVIDIA" in radond("forward", "in.npy", "-o", "out.npy", env=env).stderr
+
+
+def test_two_devices_share_the_requests_and_agree_with_one(only_pocl, start_server, server):
+    expected = server.compute("forward", STACK)
+    pair = start_server("--device", "0,1", env=TWO_DEVICES)
+    assert [device["in_use"] for device in devices(pair)] == [True, True]
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(lambda _: pair.compute("forward", STACK), range(24)))
+    assert all(np.array_equal(result, expected) for result in results)
+    cache = pair.get("/v1/debug/programs").json()
+    assert {program["device"] for program in cache["programs"]} == {0, 1}
+    assert cache["builds"] <= len({program["hash"] for program in cache["programs"]})
+
+
+def test_the_second_device_alone(only_pocl, start_server, server):
+    second = start_server("--device", "1", env=TWO_DEVICES)
+    assert [device["in_use"] for device in devices(second)] == [False, True]
+    assert np.array_equal(second.compute("forward", STACK), server.compute("forward", STACK))
+
+
+def test_the_path_of_a_gpu_agrees_with_that_of_a_cpu(only_pocl, start_server, server):
+    imitation = start_server(env={"RADOND_AS_GPU": 1})
+    assert not devices(imitation)[0]["shares_host_memory"]
+    assert np.allclose(imitation.compute("forward", STACK), server.compute("forward", STACK),
+                       atol=1e-4)
