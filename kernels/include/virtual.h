@@ -25,6 +25,7 @@ static inline bool rd_virtual_is_padding(void) {
 #undef get_global_id
 #undef get_global_size
 #undef get_global_offset
+#undef RD_IS_PADDING
 #define get_work_dim() ((uint)RD_VIRTUAL_RANK)
 #define get_group_id(d) rd_virtual_group_id(d)
 #define get_num_groups(d) RD_VIRTUAL_GROUPS(d)

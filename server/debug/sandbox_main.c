@@ -12,6 +12,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* A launch redefines these, but the source is built once before there is one. */
+#define LAUNCH_DEFAULTS "-DRD_IS_PADDING=0 -DRD_LOCAL_0=1 -DRD_LOCAL_1=1 -DRD_LOCAL_2=1"
+
 typedef struct {
     rd_text bits;
     void *host; /* of an array */
@@ -62,7 +65,7 @@ static rd_status build(job *j, rd_error *err) {
     RD_CHECK(rd_draft_read_modes(&j->draft, j->request, err));
     rd_recipe recipe = j->draft.recipe;
     rd_status st = rd_program_prelude_options(rd_queue_device(j->queue), dtype, &options, err);
-    rd_text_printf(&options, " %s", recipe.options ? recipe.options : "");
+    rd_text_printf(&options, " " LAUNCH_DEFAULTS " %s", recipe.options ? recipe.options : "");
     recipe.options = options.data;
     if (st == RD_OK)
         st = rd_program_build(j->queue, &recipe, &j->call.program, err);

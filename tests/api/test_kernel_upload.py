@@ -22,7 +22,8 @@ def service(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cpu_service(service):
-    if any(d["in_use"] and d["type"] != "cpu" for d in service.get("/v1/devices").json()["devices"]):
+    devices = service.get("/v1/devices").json()["devices"]
+    if any(device["in_use"] and device["type"] != "cpu" for device in devices):
         pytest.skip("only a CPU device runs a kernel as part of the process")
     return service
 
@@ -65,11 +66,26 @@ def test_a_virtual_grid(service):
     source = """kernel void k(global int *out) {
         if (RD_IS_PADDING) return;
         size_t at = 0;
-        for (int d = get_work_dim() - 1; d >= 0; d--) at = at * get_global_size(d) + get_global_id(d);
+        for (int d = get_work_dim() - 1; d >= 0; d--)
+            at = at * get_global_size(d) + get_global_id(d);
         out[at] += at;
     }"""
     run(service, source, {**OUT, "shape": [2, 3, 4, 3, 5]}, size=[5, 3, 4, 3, 2], local=[4, 2]).ok()
     assert np.array_equal(fetch(service, "out"), np.arange(360).reshape(2, 3, 4, 3, 5))
+
+
+def test_a_group_shrinks_until_the_kernel_fits(service):
+    [device] = [device for device in service.get("/v1/devices").json()["devices"]
+                if device["in_use"]]
+    source = """kernel void k(global int *out) {
+        local int cells[RD_LOCAL_0 * EACH];
+        cells[get_local_id(0) * out[1]] = RD_LOCAL_0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[0] = cells[out[1]];
+    }"""
+    run(service, source, OUT, groups=1, local=64, fit_local=True,
+        values={"EACH": device["local_memory_bytes"] // 4 // 40}).ok()
+    assert fetch(service, "out")[0] == 32
 
 
 def test_parts_are_linked_and_kept(service):
