@@ -135,7 +135,8 @@ static rd_status load_kernel(rd_queue *queue, const grid *g, bool final_sizes, r
     rd_status st = RD_OK;
     rd_text preamble = {0};
     for (int d = 0; d < 3 && g->call->fit_local; d++)
-        rd_text_printf(&preamble, "#undef RD_LOCAL_%d\n#define RD_LOCAL_%d %zu\n", d, d, g->local[d]);
+        rd_text_printf(&preamble, "#undef RD_LOCAL_%d\n#define RD_LOCAL_%d %zu\n", d, d,
+                       g->local[d]);
     if (final_sizes && is_virtual(g))
         put_virtual_sizes(g, &preamble);
     rd_program_release(plan->program);
