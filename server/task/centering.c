@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#define DOUBTFUL_CONFIDENCE 0.4
+#define DOUBTFUL_CONFIDENCE 0.6
 
 /* The same rows whichever slices are asked for, so that all get one centre. */
 static size_t sample_row(const rd_geometry *g, size_t index, size_t count) {
