@@ -68,3 +68,10 @@ TEST(fft, lengths_are_few_and_tight) {
         rd_fft_rows(test_array(rd_space3(RD_FLOAT32, 1, 97, 2), NULL), RD_FFT_FORWARD, ERR),
         RD_EINTERNAL, "not padded");
 }
+
+/* A GPU's code changes its shape as a row outgrows local memory, and then the registers. */
+TEST(fft, rows_as_long_as_a_detector_needs) {
+    const size_t lengths[] = {5120, 6144, 8192};
+    for (size_t i = 0; i < RD_COUNT(lengths); i++)
+        EXPECT_NEAR(error_against_sum(RD_FLOAT32, 9, 1, lengths[i], RD_FFT_FORWARD), 0, 3e-6);
+}
