@@ -87,9 +87,13 @@ rd_status rd_cover(const double *angles, size_t count, double period, double bri
     const double tolerance = REPEAT_TOLERANCE * period / (double)count;
     /* The shift keeps an angle just short of the period with its repeats at 0. */
     const double shift = tolerance / 2;
-    for (size_t i = 0; i < count; i++)
+    bool in_order = true;
+    for (size_t i = 0; i < count; i++) {
         views[i] = (sorted_view){rd_wrap_angle(angles[i] + shift, period) - shift, i};
-    qsort(views, count, sizeof *views, by_angle);
+        in_order = in_order && (i == 0 || views[i - 1].angle <= views[i].angle);
+    }
+    if (!in_order)
+        qsort(views, count, sizeof *views, by_angle);
     const size_t found = find_directions(views, count, period, tolerance, directions);
     for (size_t i = 0; i < found; i++)
         directions[i].gap_is_wedge = directions[i].gap > bridge && stands_out(directions, found, i);

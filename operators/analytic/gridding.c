@@ -3,6 +3,7 @@
 #include "operators/analytic/device.h"
 #include "operators/analytic/spectra.h"
 #include "operators/fft/fft.h"
+#include "operators/geometry/vec3.h"
 
 #include <math.h>
 
@@ -49,7 +50,7 @@ static double find_step(const rd_geometry *g, const rd_grid_sizes *sizes, size_t
 static size_t samples_on_grid(const rd_grid_sizes *sizes, const double step[2]) {
     const double across = (double)(sizes->width - RD_GRID_TAPS) / 2 / fabs(step[0]);
     const double down = (double)(sizes->height - RD_GRID_TAPS) / 2 / fabs(step[1]);
-    return (size_t)fmin(fmin(across, down) + 1, (double)sizes->length / 2);
+    return (size_t)fmin(fmin(across, down) + 1, (double)sizes->samples);
 }
 
 static size_t grid_length(size_t pixels) {
@@ -67,12 +68,12 @@ rd_status rd_grid_sizes_choose(const rd_geometry *geometry, rd_grid_sizes *sizes
                        (double)geometry->bins + margin);
     *sizes = (rd_grid_sizes){grid_length(geometry->width), grid_length(geometry->height),
                              .length = rd_spectra_length(geometry, (size_t)margin)};
-    for (size_t view = 0; view < geometry->views; view++) {
-        double step[2];
-        find_step(geometry, sizes, view, step);
-        const size_t samples = rd_round_up(samples_on_grid(sizes, step), RD_MAX_LANES);
-        sizes->samples = RD_MAX(sizes->samples, samples);
-    }
+    double widest_bin = 0; /* squared */
+    for (const rd_view *view = geometry->view; view < geometry->view + geometry->views; view++)
+        widest_bin = RD_MAX(widest_bin, rd_dot3(view->u, view->u));
+    /* The longest spoke is a diagonal one. */
+    const double share = fmin(sqrt(2 * widest_bin) / geometry->pixel_size, 1);
+    sizes->samples = rd_round_up((size_t)ceil(share * (double)sizes->length / 2), RD_MAX_LANES);
     return RD_OK;
 }
 
