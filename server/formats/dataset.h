@@ -53,6 +53,9 @@ rd_status rd_dataset_open(const rd_source *sources, size_t count, const rd_read_
 rd_status rd_dataset_from_json(const cJSON *value, const rd_read_options *options,
                                rd_report *report, rd_dataset **out, rd_error *err);
 void rd_dataset_close(rd_dataset *dataset);
+/* Parses a file as JSON, within the limits on memory and depth. */
+rd_status rd_json_load(const rd_source *source, const rd_read_options *options, cJSON **out,
+                       rd_error *err);
 
 /* Reads JSON, a scanner's settings file or a list of angles, as an object of geometry parameters
  * by name. */

@@ -122,7 +122,7 @@ rd_status rd_document_set_angles(cJSON *metadata, const double *angles, size_t c
     cJSON *geometry = rd_json_section(metadata, "geometry");
     cJSON *list = count <= INT_MAX ? cJSON_CreateDoubleArray(angles, (int)count) : NULL;
     RD_CHECK(rd_json_set(geometry, "angles", list, err));
-    for (cJSON *angle = list->child; angle && radians; angle = angle->next)
+    for (cJSON *angle = list && radians ? list->child : NULL; angle; angle = angle->next)
         cJSON_SetNumberValue(angle, angle->valuedouble * (180 / M_PI));
     cJSON_DeleteItemFromObjectCaseSensitive(geometry, "angle_range");
     cJSON_DeleteItemFromObjectCaseSensitive(geometry, "angle_start");

@@ -15,6 +15,7 @@ typedef struct {
     rd_bytes bytes;
     bool in_series;  /* one of many: the series looks for side files, and keeps decoded frames */
     bool nested;     /* it came out of another file, and may not hold a third */
+    bool reopened;   /* it has opened before */
     bool shape_only; /* the samples will not be read */
     /* Set by a format that decodes most of a frame to give any part: how many frames at a time. */
     size_t decoded_together;

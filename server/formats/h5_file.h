@@ -59,5 +59,8 @@ bool rd_h5_virtual_is_bounded(hid_t creation);
 rd_status rd_h5_virtual(rd_h5 *h5, hid_t dataset, hid_t creation, const rd_space *space,
                         rd_frames **out, rd_error *err);
 
+/* h5_trial.c: refuses a file on which the library would crash or hang. */
+rd_status rd_h5_trial(const rd_reading *reading, rd_error *err);
+
 /* h5_scan.c: finds the projections, flats, darks and angles. */
 rd_status rd_h5_read(rd_reading *reading, rd_dataset *dataset, rd_error *err);

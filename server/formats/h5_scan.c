@@ -263,6 +263,7 @@ rd_status rd_h5_read(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
     const char *chosen = reading->options->dataset;
     struct scan scan = {.h5 = {.reading = reading}};
     char *path = NULL;
+    RD_CHECK(rd_h5_trial(reading, err));
     RD_TRY(rd_h5_open_source(reading->source, &scan.file, err));
     if (chosen)
         RD_TRY(rd_string_printf(&path, err, "/%s", chosen + strspn(chosen, "/")));

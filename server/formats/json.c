@@ -185,23 +185,31 @@ rd_status rd_json_array_open(const cJSON *value, rd_reading *reading, rd_dataset
     return rd_document_adopt(value, dataset->metadata, err);
 }
 
-static rd_status open_json(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
-    const rd_read_options *options = reading->options;
+rd_status rd_json_load(const rd_source *source, const rd_read_options *given, cJSON **out,
+                       rd_error *err) {
+    const rd_read_options options = rd_read_options_complete(given);
     rd_status st = RD_OK;
+    rd_bytes bytes = {0};
     rd_text text = {0};
-    cJSON *value = NULL;
-    RD_TRY(rd_bytes_load(&reading->bytes, 0, reading->bytes.size, options->max_memory, &text, err));
+    RD_TRY(rd_bytes_open(source, &bytes, err));
+    RD_TRY(rd_bytes_load(&bytes, 0, bytes.size, options.max_memory, &text, err));
     /* Each item of a parsed list takes a whole node. */
     size_t items = 1;
     for (size_t i = 0; i < text.size; i++)
         items += text.data[i] == ',';
-    RD_TRY(rd_memory_check((double)items * sizeof(cJSON), options->max_memory, err));
-    RD_TRY(rd_json_parse(text.data, text.size, options->max_json_depth, &value, err));
-    rd_text_free(&text);
-    RD_TRY(rd_json_array_open(value, reading, dataset, err));
+    RD_TRY(rd_memory_check((double)items * sizeof(cJSON), options.max_memory, err));
+    RD_TRY(rd_json_parse(text.data, text.size, options.max_json_depth, out, err));
 done:
-    cJSON_Delete(value);
     rd_text_free(&text);
+    rd_bytes_close(&bytes);
+    return st;
+}
+
+static rd_status open_json(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
+    cJSON *value = NULL;
+    RD_CHECK(rd_json_load(reading->source, reading->options, &value, err));
+    const rd_status st = rd_json_array_open(value, reading, dataset, err);
+    cJSON_Delete(value);
     return st;
 }
 

@@ -85,12 +85,14 @@ rd_status rd_json_parse(const void *bytes, size_t size, size_t max_depth, cJSON 
     end += strspn(end, " \t\r\n");
     if (value && *end)
         RD_TRY(fail_at(&text, end, "text follows the value", err));
-    if (!value)
-        RD_TRY(fail_at(&text, end,
-                       !*end        ? "it ends too soon"
-                       : unfinished ? "a bracket or quote is not closed, or there is a fault"
-                                    : "unexpected text",
-                       err));
+    if (!value) {
+        st = fail_at(&text, end,
+                     !*end        ? "it ends too soon"
+                     : unfinished ? "a bracket or quote is not closed, or there is a fault"
+                                  : "unexpected text",
+                     err);
+        goto done;
+    }
     RD_TRY(check_values(value, err));
     *out = value;
     value = NULL;

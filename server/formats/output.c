@@ -67,7 +67,8 @@ rd_status rd_output_check(const rd_space *space, const rd_write_options *options
     RD_CHECK(rd_space_check(space, err));
     if (options->bits != 0 && options->bits != 8 && options->bits != 16)
         return rd_fail(err, RD_EINVALID, "bits", "bits must be 8 or 16, not %d", options->bits);
-    if ((options->bits || format->integers_only) && window[0] >= window[1] && (window[0] != 0 || window[1] != 0))
+    if ((options->bits || format->integers_only) && window[0] >= window[1] &&
+        (window[0] != 0 || window[1] != 0))
         return rd_fail(err, RD_EINVALID, "window", "the window must rise, not go from %g to %g",
                        window[0], window[1]);
     if (format->one_frame && frames.dim[0] > 1 && frames.dim[1] > 1)

@@ -38,8 +38,10 @@ static rd_status read_member(void *context, size_t item, rd_error *err) {
     const struct series_read *job = context;
     const struct member *member = job->first + item;
     const rd_dtype dtype = job->series->frames.space.dtype;
-    rd_reading reading = {
-        .source = member->source, .options = job->series->options, .in_series = true};
+    rd_reading reading = {.source = member->source,
+                          .options = job->series->options,
+                          .in_series = true,
+                          .reopened = true};
     rd_status st = RD_OK;
     rd_dataset file = {0};
     rd_box own = rd_box_whole(&member->space);

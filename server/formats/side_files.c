@@ -18,9 +18,10 @@ bool rd_is_scanner_file(const rd_bytes *bytes) {
 }
 
 /* A list of angles, geometry parameters, or a document that has them. */
-static rd_status read_json(const rd_text *text, size_t max_depth, cJSON *metadata, rd_error *err) {
+static rd_status read_json(const rd_source *source, const rd_read_options *options, cJSON *metadata,
+                           rd_error *err) {
     cJSON *value = NULL;
-    RD_CHECK(rd_json_parse(text->data, text->size, max_depth, &value, err));
+    RD_CHECK(rd_json_load(source, options, &value, err));
     cJSON *geometry = rd_json_section(metadata, "geometry");
     if (cJSON_IsArray(value))
         return rd_json_set(geometry, "angles", value, err);
@@ -84,13 +85,14 @@ rd_status rd_side_file_read(const rd_source *source, const rd_read_options *opti
     const rd_format *format = NULL;
     RD_TRY(rd_bytes_open(source, &bytes, err));
     RD_TRY(rd_format_detect(&bytes, &format, err));
-    if (format && format != &rd_format_json && format != &rd_format_csv) {
+    if (format == &rd_format_json) {
+        RD_TRY(read_json(source, options, metadata, err));
+    } else if (format && format != &rd_format_csv) {
         RD_TRY(read_array(source, options, metadata, err));
     } else {
         RD_TRY(rd_bytes_load(&bytes, 0, bytes.size, options->max_memory, &text, err));
-        RD_TRY(format == &rd_format_json ? read_json(&text, options->max_json_depth, metadata, err)
-                                         : read_text(&text, options->max_memory, report, metadata,
-                                                     prefix ? prefix : &unused, err));
+        RD_TRY(read_text(&text, options->max_memory, report, metadata, prefix ? prefix : &unused,
+                         err));
     }
 done:
     rd_text_free(&text);

@@ -157,20 +157,13 @@ static rd_status read_json_object(const rd_source *body, const rd_read_options *
                                   cJSON **document, rd_error *err) {
     rd_status st = RD_OK;
     rd_bytes bytes = {0};
-    rd_text text = {0};
     char head[256] = "";
     RD_TRY(rd_bytes_open(body, &bytes, err));
     RD_TRY(rd_bytes_read(&bytes, 0, RD_MIN(bytes.size, sizeof head - 1), head, err));
     if (head[strspn(head, BYTE_ORDER_MARK " \t\r\n")] != '{')
         goto done;
-    RD_TRY(rd_bytes_load(&bytes, 0, bytes.size, options->max_memory, &text, err));
-    size_t items = 1;
-    for (size_t i = 0; i < text.size; i++)
-        items += text.data[i] == ',';
-    RD_TRY(rd_memory_check((double)items * sizeof(cJSON), options->max_memory, err));
-    RD_TRY(rd_json_parse(text.data, text.size, options->max_json_depth, document, err));
+    RD_TRY(rd_json_load(body, options, document, err));
 done:
-    rd_text_free(&text);
     rd_bytes_close(&bytes);
     return st;
 }

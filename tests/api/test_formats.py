@@ -265,3 +265,15 @@ def test_a_nikon_folder_needs_no_parameter(radond, tmp_path):
     with tifffile.TiffFile(sorted((tmp_path / "slices").iterdir())[24]) as middle:
         assert middle.asarray()[20:28, 20:28].mean() == pytest.approx(0.1, rel=0.02)
         assert middle.imagej_metadata["spacing"] == 0.25
+
+
+def test_damaged_hdf5_files_do_not_end_the_service(server):
+    """Each byte of the description of a dataset's chunks, overwritten in turn."""
+    file = hdf5({"exchange/data": stack()}, chunks=(1, 37, 41), compression="gzip")
+    chunk_shape = file.index(struct.pack("<4I", 1, 37, 41, 2))
+    statuses = set()
+    for place in range(chunk_shape - 11, chunk_shape + 16):
+        for value in (0, 200):
+            damaged = file[:place] + bytes([value]) + file[place + 1:]
+            statuses.add(server.put("/v1/arrays/damaged", damaged).status)
+    assert 400 in statuses and max(statuses) < 500

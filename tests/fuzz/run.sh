@@ -1,7 +1,7 @@
 #!/bin/bash
 # run.sh SECONDS [TARGET...]: builds the fuzz targets with clang, under AddressSanitizer and UBSan,
 # and runs each for that long. Corpora and findings stay in $FUZZ_DIR (default build/fuzz).
-# The target h5 runs only when it is named: most of what it finds lies in the HDF5 library.
+# The target h5 runs only when it is named: it starts a process for each input, and is slow.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=${1:?usage: run.sh SECONDS [TARGET...]}
