@@ -89,6 +89,7 @@ def test_one_slice_reads_only_its_row(start_server, tmp_path):
     assert service.get("/v1/debug/transfers").json()["h2d_bytes"] < 2 * STACK[:, 0].nbytes
 
 
+@pytest.mark.unsanitized
 def test_indices_pass_32_bits(radond, tmp_path):
     free = os.statvfs(tmp_path)
     if free.f_bavail * free.f_frsize < 12e9:
