@@ -25,10 +25,10 @@ INLINE lanes positive(lanes x) {
     return LARGER(x, (lanes)0);
 }
 
-INLINE int2 visible(const sums_t *sums, real start, real step) {
-    const real pace = 1 / (step * LANES), origin = start + step * sums->first;
-    return indices_between((-1 - step - origin) * pace - 1, (sums->length + step - origin) * pace,
-                           sums->vectors);
+INLINE int2 visible(const sums_t *sums, real first, real pace) {
+    const real low = first - sums->first - pace - LANES,
+               high = first - sums->first + pace * sums->length + 1;
+    return indices_between((low - 1) / LANES, high / LANES, sums->vectors);
 }
 
 /* Whether a vector's places, and the samples after them, fit the window of pick_near. */
@@ -56,7 +56,7 @@ INLINE place_t locate_near(const sums_t *sums, int k, real origin, real step) {
 }
 
 INLINE place_t locate(const sums_t *sums, int k, real start, real step, bool narrow) {
-    const real origin = start + step * sums->first + GAP;
+    const real origin = start + (step * sums->first + GAP);
     if (narrow)
         return locate_near(sums, k, origin, step);
     const lanes position = origin + step * ((lanes)(LANE_NUMBERS) + k * LANES);
@@ -96,6 +96,7 @@ INLINE real sum_at(block_t block, int i, int j, int k) {
     return ((local const real *)sums_of(block, i, j, 0).value)[k - block.first.z];
 }
 
+#if HAS_FORWARD
 kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *volume,
                     global const real *lines, real beta, global real *data, local lanes *memory,
                     int4 size) {
@@ -119,6 +120,7 @@ kernel void forward(scan_t scan, global const view_t *views, real alpha, global 
                              sum_at(block, bin, index, row), beta);
     }
 }
+#endif
 
 kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global const real *data,
                     global const real *lines, real beta, global real *volume, local lanes *memory,

@@ -106,6 +106,7 @@ INLINE lanes pixel_sum(const view_t *view, int order, sheet_t sheet, long2 along
     return sum;
 }
 
+#if HAS_FORWARD
 /* A copy of the volume with x and y swapped. */
 kernel void pack_volume(scan_t scan, global const view_t *views, global const real *volume,
                         global real *swapped) {
@@ -144,6 +145,7 @@ kernel void forward(scan_t scan, global const view_t *views, real alpha, global 
     for (int i = 0; i < min(LANES, scan.bins - first); i++)
         store_sample(scan, &view, index, data, first + i, row, alpha, sums.lane[i], beta);
 }
+#endif
 
 /* A copy of the data in which each sample bears its ray_weight, and no view is flipped. */
 kernel void pack_data(scan_t scan, global const view_t *views, global const real *data,

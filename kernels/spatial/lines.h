@@ -15,7 +15,7 @@ typedef struct {
     int length;
 } line_t;
 
-INLINE ulong line_offset(int length, int lines_per_frame, int i, int j) {
+INLINE ulong line_offset(uint length, uint lines_per_frame, uint i, uint j) {
     return ((ulong)j * lines_per_frame + i) * (length + GAP);
 }
 
@@ -25,6 +25,7 @@ INLINE line_t line_of(source_t source, int i, int j) {
 }
 
 /* Each work-item writes one place of PACKED neighbouring lines, whose inputs are contiguous. */
+#if HAS_FORWARD
 kernel void pack_volume(scan_t scan, global const view_t *views, global const real *volume,
                         global real *lines) {
     const int place = get_global_id(0), first = get_global_id(1) * PACKED, y = get_global_id(2);
@@ -36,6 +37,7 @@ kernel void pack_volume(scan_t scan, global const view_t *views, global const re
             lines[line_offset(scan.depth, scan.width, x, y) + place] =
                 z >= 0 && z < scan.depth ? volume[voxel_at(scan, x, y, z)] : 0;
 }
+#endif
 
 kernel void pack_data(scan_t scan, global const view_t *views, global const real *data,
                       global real *lines) {

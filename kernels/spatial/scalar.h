@@ -17,14 +17,17 @@ INLINE real positive(real x) {
     return fmax(x, (real)0);
 }
 
-/* For a position of 0.5 or more. GPUs add much faster than they convert. */
+/* For a position of 0.5 or more; the index comes out INDEX_BIAS too large. GPUs add much faster
+ * than they convert. */
+#define INDEX_BIAS (RD_FLOAT64 ? 0 : 0x4b000000)
+
 INLINE place_t split(real position) {
 #if RD_FLOAT64
     const int index = (int)position;
     return (place_t){index, position - index};
 #else
-    const float whole = 0x1p23f, rounded = position + (whole - 0.5f);
-    return (place_t){as_int(rounded) - as_int(whole), position - (rounded - whole)};
+    const float whole = as_float(INDEX_BIAS), rounded = position + (whole - 0.5f);
+    return (place_t){as_int(rounded), position - (rounded - whole)};
 #endif
 }
 

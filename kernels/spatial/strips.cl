@@ -9,7 +9,7 @@ typedef struct {
     int length; /* of the input lines */
 } sums_t;
 
-INLINE int2 visible(const sums_t *sums, real start, real step) {
+INLINE int2 visible(const sums_t *sums, real first, real pace) {
     return (int2)(0, SUMS - 1);
 }
 
@@ -26,7 +26,7 @@ INLINE place_t locate(const sums_t *sums, int k, real start, real step, bool nar
 }
 
 INLINE real fetch(line_t line, place_t at, int tap, bool narrow) {
-    return narrow ? (line.gap + at.index)[tap]
+    return narrow ? (line.gap + (at.index & ~INDEX_BIAS))[tap]
                   : line.gap[clamp(at.index + tap, 0, line.length + GAP)];
 }
 
@@ -39,6 +39,7 @@ INLINE sums_t start_sums(int length) {
 
 /* The output's lines are counted along dimension 1, and their stretches along dimension 2, so that
  * the groups that run together read the same part of the input. */
+#if HAS_FORWARD
 kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *volume,
                     global const real *lines, real beta, global real *data) {
     const int bin = get_group_id(0) * get_local_size(1) + get_local_id(1), index = get_group_id(1);
@@ -56,6 +57,7 @@ kernel void forward(scan_t scan, global const view_t *views, real alpha, global 
             store_sample(scan, &view, index, data, bin, sums.first + k * STRIP, alpha,
                          sums.value[k], beta);
 }
+#endif
 
 kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global const real *data,
                     global const real *lines, real beta, global real *volume) {

@@ -6,17 +6,18 @@
  *   lanes, place_t   one or more values, and a place in a line for each, with its `fraction`
  *   sums_t           a stretch of one output line: `value[k]` holds lanes
  *   source_t, line_t the input, and line_of(source, i, j): bin i of view j, or voxels (i, j)
- *   visible()        the first and last k that a line can reach
- *   is_narrow()      whether locate() and fetch() may take their short cut at this step
- *   locate()         the place start + step * index, for the output indices of value[k]
- *   fetch()          the samples `tap` past a place; zero off the line's ends
- *   positive()       max(x, 0) */
+ *   NEXT_LINE()      only if there are lines of zeros around the source: the line i + 1
+ *   visible()        the first and last k that a line reaches, its sample i being at first + pace *
+ * i is_narrow()      whether locate() and fetch() may take their short cut at this step locate()
+ * the place start + step * index, for the output indices of value[k] fetch()          the samples
+ * `tap` past a place; zero off the line's ends positive()       max(x, 0) */
 #ifndef RD_SPATIAL_UPRIGHT_H
 #define RD_SPATIAL_UPRIGHT_H
 
 INLINE void blend_lines(sums_t *sums, line_t a, real wa, line_t b, real wb, real start, real step,
                         bool narrow) {
-    const int2 range = visible(sums, start, step);
+    const real pace = 1 / step;
+    const int2 range = visible(sums, -start * pace, pace);
     UNROLL
     for (int k = range.x; k <= range.y; k++) {
         const place_t at = locate(sums, k, start, step, narrow);
@@ -32,22 +33,29 @@ INLINE void add_interpolated(sums_t *sums, source_t source, real across, int cou
                              bool swapped, real weight, real start, real step) {
     if (!(across > -1 && across + 1 < count + 1))
         return;
-    const int above = (int)(across + 1), i = max(above - 1, 0), j = min(above, count - 1);
+    const int above = (int)(across + 1);
     const real share = weight * (above - across);
+#ifdef NEXT_LINE
+    const real wa = share, wb = weight - share;
+    const line_t a = line_of(source, above - 1, other), b = NEXT_LINE(a);
+#else
     const real wa = above > 0 ? share : 0, wb = above < count ? weight - share : 0;
+    const int i = max(above - 1, 0), j = min(above, count - 1);
     const line_t a = line_of(source, swapped ? other : i, swapped ? i : other);
     const line_t b = line_of(source, swapped ? other : j, swapped ? j : other);
+#endif
     if (is_narrow(step))
         blend_lines(sums, a, wa, b, wb, start, step, true);
     else
         blend_lines(sums, a, wa, b, wb, start, step, false);
 }
 
-/* The transpose of interpolation: each sum takes the samples under a hat of half-width `step`. */
-INLINE void add_collected(sums_t *sums, line_t line, real weight, real start, real step) {
-    const real slope = weight / step;
-    const int2 range = visible(sums, start, step);
-    if (step <= 1) {
+/* The transpose of interpolation: the line's sample i goes to the sums around first + pace * i, so
+ * each sum takes the samples under a hat of half-width 1 / pace. */
+INLINE void add_collected(sums_t *sums, line_t line, real weight, real first, real pace) {
+    const real step = 1 / pace, start = -first * step, slope = weight * pace;
+    const int2 range = visible(sums, first, pace);
+    if (pace >= 1) {
         UNROLL
         for (int k = range.x; k <= range.y; k++) {
             const place_t at = locate(sums, k, start, step, true);
@@ -56,7 +64,7 @@ INLINE void add_collected(sums_t *sums, line_t line, real weight, real start, re
                 positive(weight - slope * f) * fetch(line, at, 0, true) +
                 (positive(weight - slope + slope * f) * fetch(line, at, 1, true) + sums->value[k]);
         }
-    } else if (step <= (real)1.5f) {
+    } else if (pace >= (real)0.667f) {
         const real edge = weight - slope;
         UNROLL
         for (int k = range.x; k <= range.y; k++) {
@@ -67,13 +75,14 @@ INLINE void add_collected(sums_t *sums, line_t line, real weight, real start, re
                               (positive(edge + off) * fetch(line, at, 2, true) + sums->value[k]));
         }
     } else {
-        for (int tap = 0; tap < 2 * step; tap++) {
-            UNROLL
-            for (int k = range.x; k <= range.y; k++) {
-                const place_t at = locate(sums, k, start - step + 1, step, false);
-                const lanes distance = fabs(tap + 1 - step - at.fraction);
-                sums->value[k] += positive(weight - slope * distance) * fetch(line, at, tap, false);
-            }
+        const int taps = (int)(2 * step) + 1;
+        UNROLL
+        for (int k = range.x; k <= range.y; k++) {
+            const place_t at = locate(sums, k, start - step + 1, step, false);
+            lanes off = slope * (1 - step - at.fraction);
+#pragma unroll 1
+            for (int tap = 0; tap < taps; tap++, off += slope)
+                sums->value[k] += positive(weight - fabs(off)) * fetch(line, at, tap, false);
         }
     }
 }
@@ -142,10 +151,9 @@ INLINE void project_plane(sums_t *sums, source_t volume, scan_t scan, const view
     for (int across = between.x; across <= between.y; across++) {
         const int x = fan.along_x ? plane : across, y = fan.along_x ? across : plane;
         const landing_t at = landing(view, x, y);
-        const real step = 1 / at.step;
         add_collected(sums, line_of(volume, x, y),
                       LARGER(1 - fabs(bin - at.bin), 0) * at.magnification * at.magnification,
-                      -at.start * step, step);
+                      at.start, at.step);
     }
 }
 
@@ -162,14 +170,14 @@ INLINE void backproject_view(sums_t *sums, source_t data, scan_t scan, const vie
     const real2 spread = fabs(view->to_bin.xy - at.bin * view->to_depth.xy);
     const real2 tilt = fabs(view->to_depth.xy);
     const real reach =
-        max(spread.x, spread.y) * at.magnification / (1 - max(tilt.x, tilt.y) * at.magnification);
+        max(spread.x, spread.y) / (affine_xy(view->to_depth, x, y) - max(tilt.x, tilt.y));
     const int2 bins = indices_between(at.bin - reach, at.bin + reach, scan.bins);
     for (int bin = bins.x; bin <= bins.y; bin++) {
         const fan_t fan = fan_of(view, bin);
         const crossing_t met = crossing(view, fan, fan.along_x ? x : y);
-        const real weight = 1 - fabs((fan.along_x ? y : x) - met.across), step = 1 / met.step;
+        const real weight = 1 - fabs((fan.along_x ? y : x) - met.across);
         if (weight > 0)
-            add_collected(sums, line_of(data, bin, index), weight, -met.start * step, step);
+            add_collected(sums, line_of(data, bin, index), weight, met.start, met.step);
     }
 }
 

@@ -12,7 +12,11 @@
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 
 /* As rd_weights; WEIGHTS is built in as one of them. */
-enum { JOSEPH, PIXEL, FBP };
+#define JOSEPH 0
+#define PIXEL 1
+#define FBP 2
+/* Kernels that are never launched still take time to build. */
+#define HAS_FORWARD (WEIGHTS != FBP)
 
 /* As rd_voxel_view in operators/projectors/spatial/views.h, which explains it. */
 typedef struct {

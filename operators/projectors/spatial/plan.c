@@ -14,6 +14,8 @@ enum {
     WIDEST_VECTOR = 16,
     TILE_SIDE = 16,
     TILE_DEPTH = 32,
+    /* Shorter lines do not repay the work that is done once for each. */
+    SHORTEST_LINE = 8,
     /* Rounding stays within the half sample that a tile's window allows for it. */
     LONGEST_TILED_AXIS = 1 << 15
 };
@@ -145,7 +147,8 @@ static bool plan_strips(const rd_projection *p, rd_direction direction, rd_spati
 static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spatial_plan *plan) {
     const rd_device_info *device = rd_queue_info(p->queue);
     const rd_geometry *g = p->geometry;
-    const size_t group = TILE_SIDE * TILE_SIDE, depth = g->depth > 16 ? TILE_DEPTH : 8;
+    const size_t group = TILE_SIDE * TILE_SIDE,
+                 depth = g->depth > TILE_DEPTH / 2 ? TILE_DEPTH : TILE_DEPTH / 2;
     /* The spans of window_of in the kernel, and the samples that it adds to them. */
     const double margins = p->weights == RD_WEIGHTS_JOSEPH ? 2 : 0, added = 5;
     const double across = TILE_SIDE - 1 + margins, along = depth - 1 + margins;
@@ -163,6 +166,9 @@ static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spati
 
     *plan = start_plan(p, "kernels/spatial/tiles.cl");
     add_options(plan, " -DSIDE=%d -DSUMS=%zu -DPITCH=%.0f", TILE_SIDE, depth, pitch);
+    /* With three groups on a unit, two can sum while one copies its window. */
+    if (p->dtype == RD_FLOAT32 && strstr(device->extensions, "cl_nv_compiler_options"))
+        add_options(plan, " -cl-nv-maxrregcount=80");
     plan->local[0] = group;
     plan->local[1] = plan->local[2] = 1;
     plan->global[0] = group * rd_ceil_div(g->width, TILE_SIDE);
@@ -174,6 +180,8 @@ static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spati
 
 static bool plan_upright(const rd_projection *p, const rd_survey *survey, rd_direction direction,
                          rd_spatial_plan *plan) {
+    if (output_of(p, direction).length < SHORTEST_LINE)
+        return false;
     if (p->variant != RD_VARIANT_GPU)
         return plan_blocks(p, direction, plan);
     return (direction == RD_ADJOINT && plan_tiles(p, survey, plan)) ||

@@ -50,7 +50,8 @@ static void expect_like_plain(const rd_geometry *g, rd_weights weights, flavour 
          d++) {
         const rd_array *in = test_random_array(d == RD_FORWARD ? op->domain : op->range);
         rd_array *expected = test_apply(plain, d, in), *actual = test_apply(op, d, in);
-        EXPECT(scene_distance(test_apply(op, d, in), actual) == 0);
+        EXPECT(memcmp(test_values(test_apply(op, d, in)), test_values(actual),
+                      rd_space_count(&actual->space) * sizeof(double)) == 0);
         OK(rd_op_apply(op, d, 3, in, -2, actual, ERR));
         const double error = scene_distance(actual, expected);
         EXPECT_THAT(error < (f.dtype == RD_FLOAT64 ? 1e-12 : 1e-4),
@@ -72,17 +73,29 @@ TEST(spatial, variants_agree_with_plain) {
 }
 
 TEST(spatial, variants_agree_on_extreme_shapes) {
-    const scene_size sizes[] = {
-        {1, 1, 1, 1, 1, 1}, {1, 18, 35, 4, 3, 40}, {301, 3, 2, 2, 290, 5}, {5, 4, 3, 261, 6, 5}};
+    const scene_size sizes[] = {{1, 1, 1, 1, 1, 1},
+                                {1, 18, 35, 4, 9, 40},
+                                {9, 35, 18, 4, 1, 40},
+                                {301, 3, 2, 2, 290, 5},
+                                {9, 4, 3, 261, 8, 5}};
     for (size_t i = 0; i < RD_COUNT(sizes); i++) {
         expect_all_like_plain(SCENE_SLANTED_RAYS, sizes[i], (flavour){RD_VARIANT_CPU, RD_FLOAT32});
         expect_all_like_plain(SCENE_SLANTED_RAYS, sizes[i], (flavour){RD_VARIANT_GPU, RD_FLOAT32});
     }
 }
 
+/* Small enough to run under `oclgrind --data-races`, which also checks every access. */
+TEST(spatial, gpu_kernels_on_small_scans) {
+    const scene kinds[] = {SCENE_HELICAL, SCENE_FINE_DETECTOR, SCENE_FINEST_DETECTOR,
+                           SCENE_ROWS_DOWNWARDS, SCENE_TILTED};
+    for (size_t i = 0; i < RD_COUNT(kinds); i++)
+        expect_all_like_plain(kinds[i], (scene_size){17, 3, 17, 2, 9, 11},
+                              (flavour){RD_VARIANT_GPU, RD_FLOAT32});
+}
+
 /* The ray is a rounding error short of a whole voxel past the last one. */
 TEST(spatial, a_ray_at_the_limit_of_reach_meets_nothing) {
-    const rd_geometry *g = test_geometry("type=vectors beam=parallel size=2,4,2 rows=1 bins=1 "
+    const rd_geometry *g = test_geometry("type=vectors beam=parallel size=8,4,2 rows=8 bins=1 "
                                          "pixel_size=1 vectors=0,1,0,1.49999988,0,0,1,0,0,0,0,1");
     const rd_array *x = test_random_array(rd_geometry_volume(g, RD_FLOAT32));
     for (rd_variant variant = 0; variant < RD_VARIANT_COUNT; variant++) {
