@@ -185,20 +185,20 @@ rd_status rd_json_array_open(const cJSON *value, rd_reading *reading, rd_dataset
     return rd_document_adopt(value, dataset->metadata, err);
 }
 
-rd_status rd_json_load(const rd_source *source, const rd_read_options *given, cJSON **out,
+rd_status rd_json_load(const rd_source *source, const rd_read_options *options, cJSON **out,
                        rd_error *err) {
-    const rd_read_options options = rd_read_options_complete(given);
+    const rd_read_options limits = rd_read_options_complete(options);
     rd_status st = RD_OK;
     rd_bytes bytes = {0};
     rd_text text = {0};
     RD_TRY(rd_bytes_open(source, &bytes, err));
-    RD_TRY(rd_bytes_load(&bytes, 0, bytes.size, options.max_memory, &text, err));
+    RD_TRY(rd_bytes_load(&bytes, 0, bytes.size, limits.max_memory, &text, err));
     /* Each item of a parsed list takes a whole node. */
     size_t items = 1;
     for (size_t i = 0; i < text.size; i++)
         items += text.data[i] == ',';
-    RD_TRY(rd_memory_check((double)items * sizeof(cJSON), options.max_memory, err));
-    RD_TRY(rd_json_parse(text.data, text.size, options.max_json_depth, out, err));
+    RD_TRY(rd_memory_check((double)items * sizeof(cJSON), limits.max_memory, err));
+    RD_TRY(rd_json_parse(text.data, text.size, limits.max_json_depth, out, err));
 done:
     rd_text_free(&text);
     rd_bytes_close(&bytes);

@@ -22,7 +22,7 @@ rd_status rd_listing_add(rd_listing *listing, rd_listed file, rd_error *err);
 /* Goes a few levels down. Names are relative to the folder. */
 rd_status rd_listing_add_folder(rd_listing *listing, const rd_source *folder, rd_error *err);
 /* zip.c */
-rd_status rd_listing_add_zip(rd_listing *listing, const rd_source *archive,
+rd_status rd_listing_add_zip(rd_listing *listing, const rd_source *source,
                              const rd_read_options *options, rd_error *err);
 void rd_listing_free(rd_listing *listing);
 /* What operating systems leave in folders. */

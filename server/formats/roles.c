@@ -198,7 +198,7 @@ static rd_status order_data(const struct sorting *s, rd_file_group *data, bool n
                             rd_error *err) {
     const char **names = NULL;
     if (!numbered && !s->files[0].listed->found)
-        qsort(data->sources, data->count, sizeof *data->sources, by_position);
+        qsort(data->sources, data->count, sizeof(void *), by_position);
     else if (!numbered && data->count > 1 && !s->references_only)
         rd_report_warn(
             s->reading->report,
@@ -242,6 +242,11 @@ static void gather(const struct sorting *s, enum role role, rd_file_group *group
             group->sources[group->count++] = &f->listed->source;
 }
 
+static rd_status make_group(rd_file_group *group, size_t most, rd_error *err) {
+    group->sources = calloc(most + 1, sizeof(void *));
+    return group->sources ? RD_OK : rd_fail_memory(err);
+}
+
 rd_status rd_roles_assign(const rd_listing *listing, const rd_reading *reading, rd_roles *roles,
                           cJSON *metadata, rd_error *err) {
     rd_status st = RD_OK;
@@ -249,9 +254,9 @@ rd_status rd_roles_assign(const rd_listing *listing, const rd_reading *reading, 
     rd_label prefix = {""};
     bool numbered = false;
     RD_TRY(RD_ALLOC(s.files, s.count, err));
-    RD_TRY(RD_ALLOC(roles->data.sources, s.count, err));
-    RD_TRY(RD_ALLOC(roles->flats.sources, s.count, err));
-    RD_TRY(RD_ALLOC(roles->darks.sources, s.count, err));
+    RD_TRY(make_group(&roles->data, s.count, err));
+    RD_TRY(make_group(&roles->flats, s.count, err));
+    RD_TRY(make_group(&roles->darks, s.count, err));
     for (size_t i = 0; i < s.count; i++)
         RD_TRY(look_at(&s.files[i], &listing->files[i], err));
     qsort(s.files, s.count, sizeof *s.files, by_pattern);

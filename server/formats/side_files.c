@@ -155,7 +155,7 @@ void rd_angles_fit(cJSON *geometry, size_t views, rd_report *report) {
     const double count = cJSON_GetNumberValue(angles);
     if (cJSON_IsArray(angles)) {
         trim_list(angles, views, report);
-    } else if (count + 1 == (double)views && count > 0 && cJSON_IsNumber(range)) {
+    } else if (count + 1 == (double)views && count > 0 && range && cJSON_IsNumber(range)) {
         rd_report_warn(report,
                        "there is one view more than the %g that the settings give; it was "
                        "taken as one more step",

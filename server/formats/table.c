@@ -208,7 +208,7 @@ static rd_status read_rows(struct layout *l, size_t max_memory, rd_table *table,
         values.size += bytes;
     }
     table->values = (double *)values.data;
-    return RD_OK;
+    return table->values ? RD_OK : rd_fail_memory(err);
 done:
     rd_text_free(&values);
     return st;

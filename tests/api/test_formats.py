@@ -62,6 +62,21 @@ def test_every_sample_type_is_read(convert, dtype, order):
         np.testing.assert_array_equal(read(convert, file), array)
 
 
+def test_samples_that_a_wrong_byte_order_or_sign_would_change(convert):
+    counts = np.array([[1, 256, 40000]], "u2")
+    for array in (*(counts.astype(t) for t in ("<u2", ">u2", "f4", "f8")), np.int16([[-1, 0, 1]])):
+        file = saved(tifffile.imwrite, array, byteorder=array.dtype.str[0])
+        np.testing.assert_array_equal(read(convert, file), array)
+    np.testing.assert_array_equal(read(convert, saved(Image.fromarray(counts).save, "png")), counts)
+
+
+def test_a_dataset_path_overrides_the_search(server):
+    file = hdf5({"exchange/data": stack("f4"), "other/views": stack("f4")[:, :2]})
+    np.testing.assert_array_equal(server.compute("adjoint", file, dataset="other/views"),
+                                  server.compute("adjoint", stack("f4")[:, :2]))
+    assert server.post("/v1/adjoint", file, dataset="/none").problem(422)["parameter"] == "dataset"
+
+
 @pytest.mark.parametrize("shape", [(7,), (3, 4), (2, 3, 4, 5)])
 def test_ranks_are_kept(convert, shape):
     array = stack("f4", shape)

@@ -1,4 +1,5 @@
-/* Files past 4 GiB. Only their last frame is written, so they take no room where files are sparse. */
+/* Files past 4 GiB. Only their last frame is written, so they take no room where files are sparse.
+ */
 #include "tests/unit/formats/files.h"
 
 #include <stdio.h>

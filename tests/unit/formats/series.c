@@ -139,6 +139,12 @@ TEST(format_series, slabs_join_into_a_virtual_dataset) {
     OK(rd_slabs_join(slabs, 2, 1, NULL, io_path(folder, "rows.h5"), false, ERR));
     rd_frames *rows = io_open(io_file(io_path(folder, "rows.h5")), NULL)->data;
     EXPECT(rows->space.dim[1] == 4 && io_samples(rows)[5] == 1 && io_samples(rows)[6] == 2);
+    rd_source confined = io_file(io_path(folder, "100%%/joined.h5"));
+    confined.root = test_defer(realpath(io_path(folder, "100%%"), NULL), free);
+    OK(rd_slabs_join(slabs, 1, 0, NULL, confined.path, false, ERR));
+    OK(io_try(confined, &io_limits));
+    OK(rd_slabs_join(slabs, 2, 0, NULL, confined.path, false, ERR));
+    EXPECT_FAILS(io_try(confined, &io_limits), RD_EFORBIDDEN, "../b.h5");
     unlink(slabs[1]);
     EXPECT_FAILS(io_try(joined, &io_limits), RD_EINVALID, "b.h5 is missing");
     joined.root = NULL;

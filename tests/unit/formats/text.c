@@ -14,12 +14,10 @@ static rd_status read_angles(const char *text, cJSON **geometry) {
 TEST(format_text, tables_read_alike) {
     static const char *const tables[] = {
         "0.5,-2,3\n4,1234.5,6e-3\n",
-        "\xef\xbb\xbf"
-        "0.5,-2,3\r\n4,1234.5,6e-3",
+        "\ufeff0.5,-2,3\r\n4,1234.5,6e-3",
         "0.5 -2   3\r  4\t1234.5 6D-3\r",
         "Scan 12 of 2024\n\nbin 0;bin 1;bin 2\n0,5;-2;3;\n;;;\n4;1.234,5;0,006;\n",
-        "sep=|\n0.5|\xe2\x88\x92"
-        "2|3\n# a note\n4|1 234.5|0.006\n\n",
+        "sep=|\n0.5|\u22122|3\n# a note\n4|1 234.5|0.006\n\n",
         "\"0,5\",\"-2\",\"3\"\n\"4\",\"1234,5\",\"0,006\"\n",
         "0.5, -2, 3\n4, \"1,234.5\", .006 # a note\n",
         "0,5\t-2\t3\n4\t1234,5\t0,006\n",
@@ -73,19 +71,19 @@ TEST(format_text, faults_name_their_place) {
 }
 
 TEST(format_text, angle_lists_read_alike) {
-    static const char *const lists[] = {"0\n22.5\n45\n",
-                                        "0, 22.5, 45",
-                                        "Scan of Monday, angles\n0,0\n22,5\n45,0\n",
-                                        "Angle (deg)\r\n0\r\n22,5\r\n45\r\n",
-                                        "0,0\n22,5\n45,0\n",
-                                        "0\xc2\xb0 22.5\xc2\xb0 45\xc2\xb0",
-                                        "# radians\n0\n0.39269908169872414\n0.78539816339744828\n",
-                                        "Proj Angle(deg)\n1: 0.0\n2: 22.5\n3: 45.0\n",
-                                        "file,theta,time\na.tif,0,9\nb.tif,22.5,10\nc.tif,45,11\n",
-                                        "Projections\tFrames\n3\t1\nProjection\tAngle(deg)\tTime(s)"
-                                        "\n1\t0\t0.1\n2\t22.5\t0.2\n3\t45\t0.3\n",
-                                        "[0, 22.5, 45]",
-                                        "{\"geometry\": {\"angles\": [0, 22.5, 45]}}"};
+    static const char *const lists[] = {
+        "0\n22.5\n45\n",
+        "0, 22.5, 45",
+        "Scan of Monday, angles\n0,0\n22,5\n45,0\n",
+        "Angle (deg)\r\n0\r\n22,5\r\n45\r\n",
+        "0,0\n22,5\n45,0\n",
+        "0\xc2\xb0 22.5\xc2\xb0 45\xc2\xb0",
+        "# radians\n0\n0.39269908169872414\n0.78539816339744828\n",
+        "Proj Angle(deg)\n1: 0.0\n2: 22.5\n3: 45.0\n",
+        "file,theta,time\na.tif,0,9\nb.tif,22.5,10\nc.tif,45,11\n",
+        "Views\tFrames\n3\t1\nView\tAngle(deg)\tTime(s)\n1\t0\t0.1\n2\t22.5\t0.2\n3\t45\t0.3\n",
+        "[0, 22.5, 45]",
+        "{\"geometry\": {\"angles\": [0, 22.5, 45]}}"};
     cJSON *geometry = NULL;
     for (size_t i = 0; i < RD_COUNT(lists); i++) {
         OK(read_angles(lists[i], &geometry));
