@@ -113,23 +113,35 @@ bool rd_program_load_binary(rd_program *program, const void *binary, size_t size
     return true;
 }
 
+/* A program has a slot for each device of its context. Some drivers fill ours, and some the first.
+ */
+static size_t find_slot(const rd_program *program, const size_t sizes[RD_MAX_DEVICES]) {
+    cl_device_id ids[RD_MAX_DEVICES] = {0};
+    clGetProgramInfo(program->handle, CL_PROGRAM_DEVICES, sizeof ids, ids, NULL);
+    for (size_t i = 0; i < RD_MAX_DEVICES; i++)
+        if (ids[i] == program->device->native.device && sizes[i] > 0)
+            return i;
+    return 0;
+}
+
 bool rd_program_binary(const rd_program *program, rd_text *binary) {
-    /* There is a slot for each device of the context, and only ours is filled. */
     size_t sizes[RD_MAX_DEVICES] = {0};
     unsigned char *slots[RD_MAX_DEVICES] = {0};
-    size_t ours = 0;
-    if (clGetProgramInfo(program->handle, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL))
-        return false;
-    while (ours < RD_MAX_DEVICES && sizes[ours] == 0)
-        ours++;
-    if (ours == RD_MAX_DEVICES || !(slots[ours] = malloc(sizes[ours])))
-        return false;
-    const cl_int code =
-        clGetProgramInfo(program->handle, CL_PROGRAM_BINARIES, sizeof slots, slots, NULL);
-    if (code == CL_SUCCESS)
+    size_t used = 0;
+    bool got = clGetProgramInfo(program->handle, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes,
+                                &used) == CL_SUCCESS;
+    const size_t count = got ? used / sizeof *sizes : 0;
+    const size_t ours = find_slot(program, sizes);
+    for (size_t i = 0; i < count; i++)
+        got &= (slots[i] = malloc(sizes[i] + 1)) != NULL;
+    got = got && ours < count && sizes[ours] > 0 &&
+          clGetProgramInfo(program->handle, CL_PROGRAM_BINARIES, count * sizeof *slots, slots,
+                           NULL) == CL_SUCCESS;
+    if (got)
         rd_text_append(binary, slots[ours], sizes[ours]);
-    free(slots[ours]);
-    return code == CL_SUCCESS && !binary->failed;
+    for (size_t i = 0; i < count; i++)
+        free(slots[i]);
+    return got && !binary->failed;
 }
 
 static rd_status keep_file(const char *folder, const char *name, const char *bytes, size_t size,

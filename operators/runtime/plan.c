@@ -4,6 +4,7 @@
 #define DEFAULT_GROUP_SIZE 256
 #define GPU_ROW_WIDTH 32
 #define CPU_GROUPS_PER_UNIT 8
+#define LOCAL_BYTES_OVERSTATED 16 /* drivers count their own alignment in */
 #define MAX_ITEMS ((size_t)1 << 62)
 
 /* NVIDIA's limits. OpenCL has no query for them, so they hold for every device. */
@@ -150,11 +151,12 @@ done:
 }
 
 static rd_status check_fit(const grid *g, const rd_kernel *kernel, const rd_device_info *info,
-                           rd_error *err) {
+                           bool adjustable, rd_error *err) {
     const size_t *most = info->max_group_dims;
     size_t local_bytes = kernel->local_bytes;
-    /* A kernel that names its group size was compiled to fit it, whatever else the driver says. */
-    const size_t limit = kernel->required_group[0] ? info->max_group_size : kernel->max_group_size;
+    /* NVIDIA understates what a kernel takes, so a size that cannot change is left to the driver.
+     */
+    const size_t limit = adjustable ? kernel->max_group_size : info->max_group_size;
     if (group_size(g) > limit || g->local[0] > most[0] || g->local[1] > most[1] ||
         g->local[2] > most[2])
         return rd_fail(err, RD_EINVALID, "local",
@@ -164,7 +166,7 @@ static rd_status check_fit(const grid *g, const rd_kernel *kernel, const rd_devi
     for (size_t i = 0; i < g->call->arg_count; i++)
         if (g->call->args[i].kind == RD_ARG_LOCAL)
             local_bytes += RD_MIN(g->call->args[i].size, UINT32_MAX);
-    if (local_bytes > info->local_memory_bytes)
+    if (local_bytes > info->local_memory_bytes + LOCAL_BYTES_OVERSTATED)
         return rd_fail(err, RD_EINVALID, "local", "%s needs %zu bytes of local memory; %s has %zu",
                        kernel->name, local_bytes, info->name, info->local_memory_bytes);
     return RD_OK;
@@ -196,7 +198,7 @@ static rd_status settle_kernel(rd_queue *queue, grid *g, rd_plan *plan, rd_error
         if (st != RD_OK && !wants_less_local_memory(err))
             return st;
         if (st == RD_OK)
-            st = check_fit(g, plan->kernel, info, err);
+            st = check_fit(g, plan->kernel, info, adjustable, err);
         if (st == RD_OK || !adjustable || !shrink(g))
             return st;
     }

@@ -133,6 +133,15 @@ def test_replay_tries_an_edited_source(custom_server, tmp_path, radond):
     assert done.returncode == 2 and "gain.cl:3" in done.stderr
 
 
+def test_the_command_line_saves_its_records_beside_the_output(radond, tmp_path):
+    np.save(tmp_path / "in.npy", IMAGE)
+    radond("forward", "in.npy", "-o", "out.npy", "--capture", "true", "--profile", "true")
+    calls = json.loads((tmp_path / "out.npy.capture" / "calls.json").read_text())["calls"]
+    radond("replay", f"out.npy.capture/{len(calls) - 1}.json")
+    trace = json.loads((tmp_path / "out.npy.trace.json").read_text())
+    assert calls[-1]["kernel"] in [event["name"] for event in trace["traceEvents"]]
+
+
 def test_a_long_solve_is_narrowed(server):
     sinogram = server.compute("forward", IMAGE, angles=12)
     solve = dict(method="sirt", iterations=30, tolerance=0, capture=True)

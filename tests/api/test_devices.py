@@ -61,16 +61,17 @@ def test_nvidia_without_a_vendor_file_is_tried_and_never_passed_over_in_silence(
     assert "NVIDIA" in radond("forward", "in.npy", "-o", "out.npy", env=env).stderr
 
 
-def test_two_devices_share_the_requests_and_agree_with_one(only_pocl, start_server, server):
+def test_two_devices_share_the_requests_and_agree_with_one(only_pocl, start_server, server,
+                                                           tmp_path):
     expected = server.compute("forward", STACK)
-    pair = start_server("--device", "0,1", env=TWO_DEVICES)
+    pair = start_server("--device", "0,1", "--cache-dir", tmp_path / "cache", env=TWO_DEVICES)
     assert [device["in_use"] for device in devices(pair)] == [True, True]
     with ThreadPoolExecutor(6) as pool:
         results = list(pool.map(lambda _: pair.compute("forward", STACK), range(24)))
     assert all(np.array_equal(result, expected) for result in results)
     cache = pair.get("/v1/debug/programs").json()
     assert {program["device"] for program in cache["programs"]} == {0, 1}
-    assert cache["builds"] <= len({program["hash"] for program in cache["programs"]})
+    assert cache["builds"] == len({program["hash"] for program in cache["programs"]})
 
 
 def test_the_second_device_alone(only_pocl, start_server, server):
