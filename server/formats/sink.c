@@ -1,6 +1,7 @@
 #include "server/formats/sink.h"
 
 #include "operators/base/file.h"
+#include "operators/base/parallel.h"
 #include "operators/base/space.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-enum { LEAST_MAPPED_WRITE = 64 << 10 };
+enum { LEAST_MAPPED_WRITE = 64 << 10, LEAST_CORES_TO_MAP = 6 };
 
 rd_status rd_error_without_path(rd_error *err, const char *what) {
     const char *reason = strrchr(err->detail, ':');
@@ -110,9 +111,11 @@ rd_status rd_sink_share(rd_sink *sink, uint64_t size, rd_error *err) {
     if (ftruncate(sink->fd, (off_t)size) != 0)
         return rd_fail_errno(err, "cannot write the file");
     sink->size = size;
-    /* On tmpfs, pwrite copies under the file's lock, one thread at a time; a mapping does not. */
+    /* On tmpfs, pwrite copies under the file's lock, one thread at a time. A mapping does not, but
+     * costs each thread more, so it pays only with several cores. */
     struct statfs disk;
-    if (fstatfs(sink->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC && size > RD_SMALL_BYTES) {
+    if (fstatfs(sink->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC && size > RD_SMALL_BYTES &&
+        rd_host_cores() >= LEAST_CORES_TO_MAP) {
         void *map = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, sink->fd, 0);
         sink->map = map == MAP_FAILED ? NULL : map;
         sink->map_size = sink->map ? size : 0;
