@@ -1,7 +1,7 @@
 /* The child: confines itself, then builds and runs one uploaded kernel. It ends without releasing
  * anything, for a faulty kernel may have damaged its memory. */
-#include "operators/runtime/launch.h"
 #include "operators/runtime/profile.h"
+#include "server/debug/call_json.h"
 #include "server/debug/confine.h"
 #include "server/debug/sandbox.h"
 #include "server/debug/value.h"
@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#define CAPTURE_LIMIT "32M"
 
 /* A launch redefines these, but the source is built once before there is one. */
 #define LAUNCH_DEFAULTS "-DRD_IS_PADDING=0 -DRD_LOCAL_0=1 -DRD_LOCAL_1=1 -DRD_LOCAL_2=1"
@@ -28,6 +30,7 @@ typedef struct {
     rd_runtime *runtime;
     rd_queue *queue;
     rd_profile *profile;
+    rd_capture *capture;
     rd_draft draft;
     rd_call call;
     rd_arg *args;
@@ -158,10 +161,38 @@ static rd_status read_call(job *j, rd_error *err) {
     return rd_call_check_arguments(call, err);
 }
 
+/* The call travels in the answer, whose size is bounded. */
+static rd_status begin_capture(job *j, rd_error *err) {
+    rd_settings settings = {0};
+    bool wanted = false;
+    RD_CHECK(rd_member_flag(j->request, "capture", &wanted, err));
+    if (!wanted)
+        return RD_OK;
+    rd_status st = rd_settings_parse(&settings, "capture=true capture_limit=" CAPTURE_LIMIT, err);
+    if (st == RD_OK)
+        st = rd_capture_new(&settings, &j->capture, err);
+    rd_queue_set_capture(j->queue, j->capture);
+    rd_settings_free(&settings);
+    return st;
+}
+
+static rd_status add_capture(job *j, rd_error *err) {
+    const rd_captured_call *call = rd_capture_call(j->capture, 0);
+    cJSON *json = NULL;
+    if (!call)
+        return rd_fail(err, RD_ETOOBIG, "capture",
+                       "argument %d does not fit the " CAPTURE_LIMIT " of an uploaded kernel's "
+                       "capture; use smaller arrays",
+                       rd_capture_skipped(j->capture, 0)->argument);
+    RD_CHECK(rd_call_json(call, &json, err));
+    return rd_json_set(j->answer, "call", json, err);
+}
+
 static rd_status run(job *j, rd_error *err) {
     RD_CHECK(read_call(j, err));
     RD_CHECK(rd_launch_prepare(j->queue, &j->call, err)); /* PoCL runs the linker for it */
     j->confinement.system_calls &= rd_confine_to_this_process();
+    RD_CHECK(begin_capture(j, err));
     RD_CHECK(rd_launch(j->queue, &j->call, err));
     RD_CHECK(rd_queue_finish(j->queue, err));
     for (size_t i = 0; i < j->call.arg_count; i++) {
@@ -170,7 +201,7 @@ static rd_status run(job *j, rd_error *err) {
             RD_CHECK(rd_buffer_read(j->queue, buffer, 0, rd_buffer_bytes(buffer),
                                     j->arguments[i].host, err));
     }
-    return RD_OK;
+    return j->capture ? add_capture(j, err) : RD_OK;
 }
 
 static rd_status perform(job *j, rd_error *err) {

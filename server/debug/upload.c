@@ -13,7 +13,7 @@
 #define MAX_ARGUMENTS 128
 #define MEMBERS                                                                                    \
     RD_DRAFT_MODES "source sources headers dtype keep kernel global groups local offset "          \
-                   "fit_local arguments"
+                   "fit_local arguments capture"
 
 static const rd_param params[] = {
     {RD_FLAG(rd_upload_options, allow_kernel_upload), .fallback = "false",

@@ -85,3 +85,41 @@ def test_the_path_of_a_gpu_agrees_with_that_of_a_cpu(only_pocl, start_server, se
     assert not devices(imitation)[0]["shares_host_memory"]
     assert np.allclose(imitation.compute("forward", STACK), server.compute("forward", STACK),
                        atol=1e-4)
+
+
+FAULTY_DRIVER = """
+    #define _GNU_SOURCE
+    #define CL_TARGET_OPENCL_VERSION 120
+    #include <CL/cl.h>
+    #include <dlfcn.h>
+    #include <unistd.h>
+    #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+
+    cl_int clFlush(cl_command_queue queue) {
+        return access("lost", F_OK) == 0 ? CL_DEVICE_NOT_AVAILABLE : REAL(clFlush)(queue);
+    }
+
+    cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                          cl_int *code) {
+        if (access("full", F_OK) != 0)
+            return REAL(clCreateBuffer)(context, flags, size, host, code);
+        if (code)
+            *code = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }"""
+
+
+def test_a_failing_device_fails_one_request_clearly(start_server, server, tmp_path):
+    (tmp_path / "faulty.c").write_text(FAULTY_DRIVER)
+    subprocess.run(["cc", "-shared", "-fPIC", "faulty.c", "-o", "faulty.so"], cwd=tmp_path,
+                   check=True)
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    faulty = start_server(env={"LD_PRELOAD": tmp_path / "faulty.so", "ASAN_OPTIONS": sanitizer},
+                          cwd=tmp_path)
+    for fault, words in [("full", "available"), ("lost", "device was lost")]:
+        (tmp_path / fault).touch()
+        reply = faulty.post("/v1/forward", STACK)
+        assert reply.status >= 400 and words in reply.json()["detail"]
+        (tmp_path / fault).unlink()
+        assert np.array_equal(faulty.compute("forward", STACK), server.compute("forward", STACK))
+    assert all(device.get("memory_in_use_bytes", 0) == 0 for device in devices(faulty))

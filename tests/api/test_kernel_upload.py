@@ -1,6 +1,7 @@
 """Kernels sent over HTTP, and the child process that runs them."""
 import base64
 import errno
+import json
 import platform
 import struct
 
@@ -62,7 +63,7 @@ def test_every_kind_of_argument_arrives(service):
     assert answer["printed"] == "item 3\n"
 
 
-def test_a_virtual_grid(service):
+def test_a_virtual_grid_runs_and_replays(service, radond, tmp_path):
     source = """kernel void k(global int *out) {
         if (RD_IS_PADDING) return;
         size_t at = 0;
@@ -70,8 +71,12 @@ def test_a_virtual_grid(service):
             at = at * get_global_size(d) + get_global_id(d);
         out[at] += at;
     }"""
-    run(service, source, {**OUT, "shape": [2, 3, 4, 3, 5]}, size=[5, 3, 4, 3, 2], local=[4, 2]).ok()
+    answer = run(service, source, {**OUT, "shape": [2, 3, 4, 3, 5]}, size=[5, 3, 4, 3, 2],
+                 local=[4, 2], capture=True).ok().json()
     assert np.array_equal(fetch(service, "out"), np.arange(360).reshape(2, 3, 4, 3, 5))
+    (tmp_path / "call.json").write_text(json.dumps(answer["call"]))
+    (tmp_path / "own.cl").write_text(source)
+    assert "largest difference 0 " in radond("replay", "call.json", "--source", "own.cl").stdout
 
 
 def test_a_group_shrinks_until_the_kernel_fits(service):
@@ -105,6 +110,7 @@ def test_parts_are_linked_and_kept(service):
     ("global int *a", [{"input": "absent"}], {}, 404, "absent"),
     ("global int *a", [{"output": "a"}], {}, 422, "shape"),
     ("global int *a", [{"output": "a", "shape": [2 ** 40]}], {}, 413, "--kernel-memory-limit"),
+    ("global int *a", [{**OUT, "shape": [2 ** 23]}], {"capture": True}, 413, "argument 0"),
     ("void", [], {"globl": 1}, 422, "did you mean 'global'"),
     ("void", [], {"size": 0.5}, 422, "whole numbers"),
     ("void", [], {"local": 60000}, 422, "too large"),
