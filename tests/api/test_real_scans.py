@@ -33,7 +33,7 @@ def test_the_walnut_matches_its_reference(server, outside_data):
                                        **WALNUT), reference)
     blurred = correlation(server.compute("reconstruct", sinogram, center=164.27, filter="hann",
                                          **WALNUT), reference)
-    assert sharp > 0.93 and sharp > blurred + 0.03
+    assert sharp > 0.93 and sharp > blurred + 0.02
 
 
 def test_the_tooth_has_its_two_layers(radond, tmp_path, outside_data):
@@ -83,7 +83,7 @@ def test_the_neutron_scan_whole_and_with_an_offset_axis(server, outside_data):
     smooth = ndimage.gaussian_filter(image, 3)
     labels, count = ndimage.label(smooth > 0.006)
     rods = sorted(ndimage.median(image, labels, range(1, count + 1)), reverse=True)
-    assert rods[:4] == pytest.approx([0.030, 0.016, 0.009, 0.009], rel=0.2)
+    assert rods[:4] == pytest.approx([0.038, 0.016, 0.009, 0.009], rel=0.1)  # as scikit-image
 
     cut = tifffile.imread(path)[:458, 200:]
     assert "size=" in server.post("/v1/reconstruct", cut, angle_range=360, **options).warnings

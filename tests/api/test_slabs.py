@@ -48,7 +48,7 @@ def test_a_stack_whole_singly_and_under_a_cap(radond, tmp_path, parameters):
 @pytest.mark.parametrize("operation", ["reconstruct", "adjoint"])
 def test_a_cone_scan_under_a_cap(radond, tmp_path, operation):
     np.save(tmp_path / "in.npy", np.random.default_rng(1).random((30, 64, 32), np.float32))
-    words = [*flags(CONE), "--center-row=25.5", "--pad=false"]
+    words = [*flags(CONE), "--center-row=25.5"]
     whole, _ = run(radond, tmp_path, operation, *words)
     capped, info = run(radond, tmp_path, operation, "--max-memory=800K", *words)
     assert info["slabs"] > 2 and relative_error(capped, whole) < 1e-5
