@@ -2,18 +2,25 @@
 
 #include "server/formats/json_text.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #define TEXT_OF(number) #number
 #define SET_VERSION(number) "PRAGMA user_version = " TEXT_OF(number) ";"
 
+enum { RESERVE_BYTES = 512 << 10 };
+
 struct rd_database {
     sqlite3 *db;
     pthread_mutex_t lock; /* keeps a statement and its error message together */
+    /* A file that holds some disk space back. Even a deletion must be written, so without it a full
+     * disk could never be cleared. */
+    int reserve;
 };
 
 static rd_status fail(rd_database *database, rd_error *err) {
@@ -73,11 +80,24 @@ static rd_status set_up(rd_database *database, const char *path, rd_error *err) 
         err);
 }
 
+static rd_status open_reserve(rd_database *database, const char *path, rd_error *err) {
+    char *name = NULL;
+    RD_CHECK(rd_string_printf(&name, err, "%s-reserve", path));
+    database->reserve = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    const rd_status st =
+        database->reserve < 0 ? rd_fail_errno(err, "cannot create %s", name) : RD_OK;
+    free(name);
+    return st;
+}
+
 rd_status rd_database_open(const char *path, rd_database **out, rd_error *err) {
     rd_database *database = NULL;
     RD_CHECK(RD_ALLOC(database, 1, err));
     pthread_mutex_init(&database->lock, NULL);
-    const rd_status st = set_up(database, path, err);
+    database->reserve = -1;
+    rd_status st = set_up(database, path, err);
+    if (st == RD_OK)
+        st = open_reserve(database, path, err);
     if (st == RD_OK)
         *out = database;
     else
@@ -89,29 +109,20 @@ void rd_database_close(rd_database *database) {
     if (!database)
         return;
     sqlite3_close(database->db);
+    if (database->reserve >= 0)
+        close(database->reserve);
     pthread_mutex_destroy(&database->lock);
     free(database);
 }
 
-static rd_status change_once(rd_database *database, const char *sql, const char *const *values,
-                             rd_error *err) {
+static rd_status change(rd_database *database, const char *sql, const char *const *values,
+                        rd_error *err) {
     sqlite3_stmt *statement = NULL;
+    pthread_mutex_lock(&database->lock);
     rd_status st = prepare(database, sql, values, &statement, err);
     if (st == RD_OK && sqlite3_step(statement) != SQLITE_DONE)
         st = fail(database, err);
     sqlite3_finalize(statement);
-    return st;
-}
-
-static rd_status change(rd_database *database, const char *sql, const char *const *values,
-                        rd_error *err) {
-    pthread_mutex_lock(&database->lock);
-    rd_status st = change_once(database, sql, values, err);
-    /* On a full disk the log cannot grow, but once it is folded in, its room is used again. That
-     * lets a user delete things to make space. */
-    if (st == RD_ENOSPACE &&
-        sqlite3_wal_checkpoint_v2(database->db, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL) == 0)
-        st = change_once(database, sql, values, err);
     pthread_mutex_unlock(&database->lock);
     return st;
 }
@@ -129,13 +140,19 @@ rd_status rd_database_put(rd_database *database, const char *kind, const char *k
                     " ON CONFLICT (kind, key) DO UPDATE SET document = ?3",
                     (const char *[]){kind, key, text.data, NULL}, err);
     rd_text_free(&text);
+    if (st == RD_OK)
+        fallocate(database->reserve, 0, 0, RESERVE_BYTES); /* if it fails, the next put tries */
     return st;
 }
 
 rd_status rd_database_delete(rd_database *database, const char *kind, const char *key,
                              rd_error *err) {
-    return change(database, "DELETE FROM records WHERE kind = ?1 AND key = ?2",
-                  (const char *[]){kind, key, NULL}, err);
+    static const char sql[] = "DELETE FROM records WHERE kind = ?1 AND key = ?2";
+    const char *const values[] = {kind, key, NULL};
+    const rd_status st = change(database, sql, values, err);
+    if (st != RD_ENOSPACE || ftruncate(database->reserve, 0) != 0)
+        return st;
+    return change(database, sql, values, err);
 }
 
 static rd_status visit_row(sqlite3_stmt *row, rd_record_fn *visit, void *context, rd_error *err) {

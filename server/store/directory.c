@@ -138,6 +138,15 @@ rd_status rd_directory_reserve(rd_directory *directory, size_t bytes, rd_error *
     return RD_OK;
 }
 
+rd_status rd_directory_explain(rd_status st, rd_error *err) {
+    if (st == RD_ENOSPACE && !strstr(err->detail, "--"))
+        rd_error_set(
+            err, st, NULL,
+            "%s; make room on the disk of --data-dir, as by deleting arrays or finished jobs",
+            err->detail);
+    return st;
+}
+
 void rd_directory_charge(rd_directory *directory, size_t bytes) {
     atomic_fetch_add(&directory->used, bytes);
 }

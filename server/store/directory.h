@@ -22,6 +22,8 @@ void rd_directory_close(rd_directory *directory);
 
 /* Counts bytes against the quota, or refuses them. */
 rd_status rd_directory_reserve(rd_directory *directory, size_t bytes, rd_error *err);
+/* Adds the cure to the error of a full disk, unless that names a flag already; gives `st` back. */
+rd_status rd_directory_explain(rd_status st, rd_error *err);
 /* Counts bytes that are on disk already. */
 void rd_directory_charge(rd_directory *directory, size_t bytes);
 void rd_directory_release(rd_directory *directory, size_t bytes);

@@ -174,5 +174,5 @@ done:
         rd_entry_discard_file(entry);
     }
     rd_entry_release(entry);
-    return st;
+    return rd_directory_explain(st, err);
 }

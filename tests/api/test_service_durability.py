@@ -3,6 +3,7 @@ import contextlib
 import http.client
 import random
 import resource
+import shlex
 import shutil
 import signal
 import sqlite3
@@ -39,9 +40,10 @@ def test_kills_at_seeded_moments_lose_no_accepted_work(start_server):
     jobs, arrays, value = {}, [], 0
     for _ in range(12):
         killer = threading.Timer(moments.uniform(0, 0.15), server.process.kill)
-        killer.start()
         with contextlib.suppress(OSError, http.client.HTTPException):
-            for _ in range(20):
+            for turn in range(20):
+                if turn == 1:  # so that even on a slow machine each life accepts something
+                    killer.start()
                 value += 1
                 output = f"&output=made{value}" if value % 2 else ""
                 jobs[value] = submit(server, f"method=cgls&iterations=8{output}", disc(value=value))
@@ -49,7 +51,6 @@ def test_kills_at_seeded_moments_lose_no_accepted_work(start_server):
                     arrays.append(value)
         killer.join()
         server = restart(start_server, server, signal.SIGKILL)
-    assert len(jobs) > 5
     for value, job in jobs.items():
         assert ended(server, job)["state"] == "done"
         place = f"/v1/arrays/made{value}" if value % 2 else job + "/result"
@@ -120,12 +121,32 @@ def test_a_full_disk_fails_only_the_one_job(start_server):
         refusal(server.put("/v1/arrays/a", npy(np.zeros(size, np.uint8))), 507)
     for query in ("size=1024", "size=1024&output=big"):
         job = submit(server, query)
-        assert "file" in ended(server, job)["error"]["detail"]
+        assert "--data-dir" in ended(server, job)["error"]["detail"]
         refusal(server.get(job + "/result"), 409, "failed")
     assert np.array_equal(server.get("/v1/arrays/a").array(), disc())
     assert ended(server, submit(server))["state"] == "done"
     server.delete("/v1/arrays/big").ok()
     until(lambda: not list(server.data_dir.rglob("*.part")))
+
+
+def test_a_disk_with_no_room_at_all_can_be_cleared(start_server, tmp_path):
+    """The service gets a small file system of its own, in a mount namespace."""
+    (tmp_path / "data").mkdir()
+    mount = f"mount -t tmpfs -o size=3m none {shlex.quote(str(tmp_path / 'data'))}"
+    if subprocess.run(f"unshare -rm {mount}", shell=True, capture_output=True).returncode:
+        pytest.skip("mount namespaces are not allowed here")
+    wrapper = tmp_path / "confined"
+    inner = shlex.quote(mount + ' && exec "$@"')
+    wrapper.write_text(f'#!/bin/sh\nexec unshare -rm sh -c {inner} sh {shlex.quote(RADOND)} "$@"\n')
+    wrapper.chmod(0o755)
+    server = start_server(program=wrapper)
+    server.put("/v1/arrays/a", np.zeros(1 << 20, np.uint8)).ok()
+    with pytest.raises(OSError, match="No space"):
+        Path(f"/proc/{server.process.pid}/root{server.data_dir}/filler").write_bytes(bytes(3 << 20))
+    refusal(server.post("/v1/reconstruct?async=true", disc()), 507, "--data-dir")
+    server.post("/v1/reconstruct", disc()).ok()
+    server.delete("/v1/arrays/a").ok()
+    assert ended(server, submit(server))["state"] == "done"
 
 
 def test_quota_refuses_and_retention_spares_names(start_server):

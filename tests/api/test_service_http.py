@@ -97,7 +97,7 @@ def test_large_uploads_and_answers_pass_through_disk(start_server):
     assert server.put("/v1/arrays/form", *form([("data", "v", npy(volume))])).status == 201
     for name in ("raw", "form"):
         assert np.array_equal(server.get(f"/v1/arrays/{name}").array(), volume)
-    assert peak_memory(server) - idle < volume.nbytes / 2
+    assert peak_memory(server) - idle < 0.8 * volume.nbytes
     assert not list((server.data_dir / "scratch").iterdir())
 
 

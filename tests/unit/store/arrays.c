@@ -121,6 +121,17 @@ TEST(store, eviction_saves_first_and_upload_happens_once) {
     expect_ramp_in(open_array(s, "b"), 1);
 }
 
+TEST(store, gives_way_when_a_device_is_full) {
+    site *s = open_site(test_folder(), 0, (rd_store_options){.checkpoint_delay = NEVER});
+    rd_device *device = rd_queue_device(test_queue());
+    OK(store_ramp(s, "a", 0, 5));
+    OK(store_ramp(s, "b", 1, 5));
+    EXPECT(rd_store_reclaim(s->store, device, 1));
+    EXPECT(is_at(s, "a", "host") && is_at(s, "b", "device"));
+    EXPECT(rd_store_reclaim(s->store, device, 1) && !rd_store_reclaim(s->store, device, 1));
+    expect_ramp_in(open_array(s, "b"), 1);
+}
+
 TEST(store, an_unsaved_array_is_reported_lost_and_never_stale) {
     const char *folder = test_folder();
     site *s = open_site(folder, 0, (rd_store_options){.checkpoint_delay = NEVER});
