@@ -181,8 +181,8 @@ static void linger(int socket) {
     char bytes[65536];
     struct pollfd readable = {.fd = socket, .events = POLLIN};
     const double deadline = rd_now() + LINGER_SECONDS;
-    for (double left = LINGER_SECONDS; left > 0; left = deadline - rd_now())
-        if (poll(&readable, 1, (int)(1e3 * left)) <= 0 || recv(socket, bytes, sizeof bytes, 0) <= 0)
+    while (rd_now() < deadline && poll(&readable, 1, (int)(1e3 * LINGER_SECONDS)) > 0)
+        if (recv(socket, bytes, sizeof bytes, 0) <= 0)
             return;
 }
 

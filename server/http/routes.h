@@ -20,10 +20,10 @@ typedef struct {
     rd_handler *handle;
     const rd_param_group *query; /* or NULL */
     rd_body_kind body;
-    const char *answers[3];        /* "STATUS NAME" of a response in openapi.json */
     bool open;                     /* needs no token */
     bool any_query;                /* the handler checks the names, or has no use for them */
     bool starts_work;              /* refused while the service drains */
+    const char *answers[3];        /* "STATUS NAME" of a response in openapi.json */
     const rd_operation *operation; /* then `path` is NULL, and stands for /v1/NAME */
 } rd_route;
 

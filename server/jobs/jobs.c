@@ -30,8 +30,9 @@ static bool owns_folder(void *jobs, const char *name) {
 static rd_status resume(rd_jobs *jobs, rd_error *err) {
     size_t counts[RD_JOB_STATE_COUNT];
     rd_jobs_count(jobs, counts);
-    rd_job **queued = NULL;
-    RD_CHECK(RD_ALLOC(queued, counts[RD_JOB_QUEUED], err));
+    rd_job **queued = calloc(counts[RD_JOB_QUEUED] + 1, sizeof(rd_job *));
+    if (!queued)
+        return rd_fail_memory(err);
     size_t count = 0;
     for (rd_job *job = jobs->newest; job; job = job->next)
         if (job->state == RD_JOB_QUEUED)

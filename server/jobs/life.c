@@ -140,7 +140,7 @@ static void *live(void *context) {
     rd_job *job = context;
     rd_error err = {0};
     cJSON *outcome = cJSON_CreateObject();
-    const rd_status st = run(job, outcome, &err);
+    const rd_status st = rd_directory_explain(run(job, outcome, &err), &err);
     rd_task_free(job->task);
     rd_request_free(job->request);
     job->task = NULL;

@@ -7,6 +7,8 @@
 #define QUICK_UPDATES 1e9
 /* A task is light when it needs less than this share of the memory. */
 enum { LIGHT_SHARE = 16 };
+/* So is a preview of this size, however small the budget. */
+enum { PREVIEW_BYTES = 64 << 20 };
 #define CANCEL_POLL_SECONDS 0.05
 
 typedef enum { LINE_QUICK, LINE_PLAIN, LINE_BACKGROUND, LINE_COUNT } line_kind;
@@ -43,7 +45,7 @@ rd_status rd_runner_new(const rd_task_env *env, const rd_runner_options *options
     RD_CHECK(RD_ALLOC(runner, 1, err));
     *runner = (rd_runner){.env = env,
                           .options = *options,
-                          .slots = {[LINE_QUICK] = 4 * devices,
+                          .slots = {[LINE_QUICK] = 16 * devices,
                                     [LINE_PLAIN] = 2 * devices,
                                     [LINE_BACKGROUND] = options->workers},
                           .devices = devices};
@@ -78,7 +80,8 @@ static size_t count_running(const rd_runner *runner) {
 static bool fits(const rd_runner *runner, const ticket *t) {
     const size_t budget = runner->options.memory;
     /* One light task per line may pass the budget, which a single long job can fill alone. */
-    if (is_light(runner, t->memory) && runner->running[t->line] == 0)
+    const bool is_preview = t->line != LINE_BACKGROUND && t->memory <= PREVIEW_BYTES;
+    if ((is_preview || is_light(runner, t->memory)) && runner->running[t->line] == 0)
         return true;
     /* Nor may a stream of light tasks keep out, for ever, one that needs the whole budget. */
     return runner->memory + t->memory <= budget || is_light(runner, runner->memory);

@@ -125,7 +125,7 @@ static rd_status take_on(rd_job *job, rd_error *err) {
 done:
     rd_directory_release(job->jobs->options.directory, job->disk_bytes);
     rd_path_remove(job->folder);
-    return st;
+    return rd_directory_explain(st, err);
 }
 
 static rd_status take_on_once(rd_job *job, const char *key, rd_job **earlier, rd_error *err) {

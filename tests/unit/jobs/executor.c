@@ -1,0 +1,85 @@
+#include "operators/base/file.h"
+#include "server/jobs/jobs.h"
+#include "server/task/operation.h"
+#include "tests/support/fixtures.h"
+
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    rd_task_env env;
+    rd_jobs_options options;
+    rd_jobs *jobs;
+} site;
+
+static bool accepts_all(const rd_executor *executor, const rd_task_estimate *estimate) {
+    (void)executor, (void)estimate;
+    return true;
+}
+
+/* In its first life it waits to be interrupted; resumed, it answers with the job's id. */
+static rd_status run_elsewhere(rd_executor *executor, const rd_execution *job, rd_result *result,
+                               rd_error *err) {
+    (void)executor;
+    job->started(job->monitor->context);
+    while (!job->resumed) {
+        RD_CHECK(rd_monitor_step(job->monitor, 0.5, err));
+        usleep(1000);
+    }
+    result->media_type = "text/plain";
+    result->extension = "txt";
+    return rd_file_write(job->result_path, job->id, strlen(job->id), true, err);
+}
+
+static void close_site(void *context) {
+    site *s = context;
+    rd_jobs_close(s->jobs);
+    rd_store_close(s->env.store);
+    rd_task_env_close(&s->env);
+    rd_directory_close(s->options.directory);
+}
+
+static rd_job *submit_phantom(site *s) {
+    rd_request *request = NULL;
+    OK(rd_request_new(rd_operation_find("phantom"), &request, ERR));
+    rd_job *job = NULL;
+    bool repeated = false;
+    OK(rd_jobs_submit(s->jobs, request, NULL, &job, &repeated, ERR));
+    return job;
+}
+
+TEST(jobs, an_executor_gets_back_what_was_interrupted_but_not_what_was_cancelled) {
+    static rd_executor elsewhere = {accepts_all, run_elsewhere};
+    const char *folder = test_folder();
+    const rd_settings *settings = test_settings("scratch_dir=%s", folder);
+    site *s = test_defer(test_alloc(1, sizeof *s), close_site);
+    s->options = (rd_jobs_options){
+        .env = &s->env, .executor = &elsewhere, .max_queue = 9, .max_attempts = 9};
+    OK(rd_task_env_open(settings, &s->env, ERR));
+    OK(rd_directory_open(folder, 0, &s->options.directory, ERR));
+    OK(rd_store_open(s->options.directory, &(rd_store_options){0}, &s->env.store, ERR));
+    OK(rd_jobs_open(&s->options, &s->jobs, ERR));
+
+    rd_job *job = submit_phantom(s);
+    OK(rd_job_cancel(job, ERR));
+    rd_job_release(job);
+    job = submit_phantom(s);
+    char *id = test_defer(strdup(rd_job_id(job)), free);
+    rd_job_release(job);
+    rd_jobs_close(s->jobs);
+    s->jobs = NULL;
+
+    OK(rd_jobs_open(&s->options, &s->jobs, ERR));
+    OK(rd_jobs_find(s->jobs, id, &job, ERR));
+    REQUIRE(rd_job_wait(job, 30));
+    rd_job_result result;
+    rd_text answer = {0};
+    OK(rd_job_get_result(job, &result, ERR));
+    OK(rd_file_read(result.path, 100, &answer, ERR));
+    EXPECT(strcmp(rd_text_string(&answer), id) == 0);
+    rd_text_free(&answer);
+    rd_job_release(job);
+    size_t counts[RD_JOB_STATE_COUNT];
+    rd_jobs_count(s->jobs, counts);
+    EXPECT(counts[RD_JOB_DONE] == 1 && counts[RD_JOB_CANCELLED] == 1);
+}
