@@ -23,6 +23,8 @@ rd_status rd_frames_in_memory(const rd_space *space, void *samples, rd_frames **
 
 /* The array `space` whose samples *frames holds in Fortran order, as [columns][rows][frames]. */
 rd_status rd_frames_reverse(rd_frames **frames, const rd_space *space, rd_error *err);
+/* The other way: the samples in Fortran order, as [columns][rows][frames]. */
+rd_status rd_frames_to_fortran(rd_frames **frames, rd_error *err);
 rd_space rd_space_reversed(const rd_space *space);
 /* Another shape with the same frames, rows and columns. */
 rd_status rd_frames_reshape(rd_frames **frames, const rd_space *space, rd_error *err);

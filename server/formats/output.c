@@ -190,10 +190,8 @@ static rd_status place_block(void *context, const rd_box *box, const void *sampl
 /* Goes by rows, which lie in long runs in both orders. */
 static rd_status place_reversed(struct placing *placing, rd_frames **samples, rd_error *err) {
     placing->space = rd_space_reversed(&placing->space);
-    const rd_space from = rd_space_reversed(&(*samples)->space);
-    const rd_space stored = rd_space_as_frames(&(*samples)->space);
-    RD_CHECK(rd_frames_reshape(samples, &stored, err));
-    RD_CHECK(rd_frames_reverse(samples, &from, err));
+    RD_CHECK(rd_frames_to_fortran(samples, err));
+    const rd_space from = (*samples)->space;
     const size_t step = rd_ceil_div(RD_SMALL_BYTES, rd_space_bytes(&from) / from.dim[1]);
     for (rd_box box = rd_box_whole(&from); box.first[1] < from.dim[1]; box.first[1] += step) {
         void *block = NULL;
@@ -327,8 +325,7 @@ static rd_status prepare(struct output *output, const rd_write_options *options,
         RD_CHECK(create_target(output, options->path, err));
     output->options.path = output->path;
     output->options.scratch_dir = output->scratch_dir;
-    output->options.fortran_order &=
-        format->has_fortran_order && (space->rank == 2 || space->rank == 3);
+    output->options.fortran_order &= format->has_fortran_order && space->rank > 1;
     choose_type(output);
     output->in_place = format->begin && (options->path || !format->encode);
     output->spooled = !output->in_place || output->needs_range || output->options.fortran_order;

@@ -106,6 +106,18 @@ rd_status rd_frames_reverse(rd_frames **frames, const rd_space *space, rd_error 
     return wrap(frames, outer, 0) ? RD_OK : rd_fail_memory(err);
 }
 
+rd_status rd_frames_to_fortran(rd_frames **frames, rd_error *err) {
+    const rd_space space = (*frames)->space;
+    const rd_space reversed = rd_space_reversed(&space);
+    size_t *order = NULL;
+    RD_CHECK(RD_ALLOC(order, reversed.dim[2], err));
+    for (size_t frame = 0; frame < reversed.dim[2]; frame++)
+        order[fortran_frame(&space, frame)] = frame;
+    const rd_status st = rd_frames_select(frames, order, reversed.dim[2], err);
+    free(order);
+    return st == RD_OK ? rd_frames_reverse(frames, &reversed, err) : st;
+}
+
 static rd_status read_selected(rd_frames *frames, const rd_box *box, void *host, rd_error *err) {
     const struct view *view = (struct view *)frames;
     const size_t *indices = view->indices + box->first[0];
