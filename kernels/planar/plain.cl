@@ -1,20 +1,5 @@
-/* One output sample for each work-item. COORD is the widest floating type of the device. */
-#include "kernels/planar/weights.h"
-
-typedef COORD coord;
-typedef RD_JOIN(COORD, 3) coord3;
-
-typedef struct {
-    coord3 bin, depth;
-} view;
-
-static view load_view(global const coord *views, ulong index) {
-    return (view){vload3(2 * index, views), vload3(2 * index + 1, views)};
-}
-
-static coord evaluate(coord3 line, coord column, coord row) {
-    return line.x * column + line.y * row + line.z;
-}
+/* One output sample for each work-item. */
+#include "kernels/planar/view.h"
 
 static coord3 ray_of(view v, coord bin) {
     return v.bin - bin * v.depth;
@@ -88,7 +73,7 @@ static coord sum_over_bins(global const real *data, ulong bins, int weights, vie
 kernel void planar_forward(global const real *volume, global real *projections,
                            global const coord *views, ulong view_count, ulong bins, ulong slices,
                            ulong height, ulong width, int weights, real alpha, real beta) {
-    RD_FOR_EACH(i, view_count * slices * bins) {
+    RD_FOR_EACH (i, view_count * slices * bins) {
         global const real *image = volume + i / bins % slices * height * width;
         const view v = load_view(views, i / bins / slices);
         const coord sum = sum_along_ray(image, height, width, weights, v, i % bins);
@@ -99,7 +84,7 @@ kernel void planar_forward(global const real *volume, global real *projections,
 kernel void planar_adjoint(global const real *projections, global real *volume,
                            global const coord *views, ulong view_count, ulong bins, ulong slices,
                            ulong height, ulong width, int weights, real alpha, real beta) {
-    RD_FOR_EACH(i, slices * height * width) {
+    RD_FOR_EACH (i, slices * height * width) {
         const long column = i % width, row = i / width % height, slice = i / width / height;
         coord sum = 0;
         for (ulong k = 0; k < view_count; k++)

@@ -13,6 +13,8 @@ const rd_backend *rd_planar_backend(const rd_projection *projection) {
     case RD_VARIANT_CPU_AVX2:
     case RD_VARIANT_CPU_PORTABLE:
         return &rd_planar_cpu;
+    case RD_VARIANT_GPU:
+        return &rd_planar_gpu;
     default:
         return &rd_planar_plain;
     }

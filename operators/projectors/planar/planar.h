@@ -26,4 +26,10 @@ static inline double rd_planar_unit(const rd_projection *projection) {
     return projection->weights == RD_WEIGHTS_FBP ? 1 : projection->geometry->pixel_size;
 }
 
-extern const rd_backend rd_planar_plain, rd_planar_cpu;
+/* The table of kernels/planar/view.h. */
+rd_status rd_planar_upload_views(const rd_projection *projection, rd_buffer **views, rd_error *err);
+rd_status rd_planar_run_plain(const rd_projection *projection, rd_buffer *views,
+                              rd_direction direction, double alpha, const rd_array *in, double beta,
+                              rd_array *out, rd_error *err);
+
+extern const rd_backend rd_planar_plain, rd_planar_cpu, rd_planar_gpu;
