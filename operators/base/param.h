@@ -72,3 +72,10 @@ void rd_params_free(const rd_param_group *group, void *options);
 /* Validates without keeping the values. */
 rd_status rd_params_check(const rd_param_group *group, const rd_settings *settings, rd_error *err);
 const rd_param *rd_params_find(const rd_param_group *group, const char *name);
+
+const rd_param *rd_groups_find(const rd_param_group *const *groups, const char *name);
+rd_status rd_groups_check_name(const rd_param_group *const *groups, const char *name,
+                               rd_error *err);
+/* Refuses a name that none of the groups (NULL-terminated) has, and names the nearest. */
+rd_status rd_settings_check_names(const rd_settings *settings, const rd_param_group *const *groups,
+                                  rd_error *err);

@@ -1,6 +1,7 @@
 /* A parameter as help text. */
 #include "server/schema/schema.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { LINE_WIDTH = 80, INDENT = 6 };
@@ -47,8 +48,14 @@ static void append_wrapped(const char *words, rd_text *help) {
     rd_text_puts(help, "\n");
 }
 
+void rd_group_title(const rd_param_group *group, rd_text *text) {
+    rd_text_printf(text, "%c%s", toupper((unsigned char)group->title[0]), group->title + 1);
+}
+
 void rd_group_help(const rd_param_group *group, rd_text *help) {
-    rd_text_printf(help, "\n%s:\n", group->title);
+    rd_text_puts(help, "\n");
+    rd_group_title(group, help);
+    rd_text_puts(help, ":\n");
     for (const rd_param *param = group->params; param->name; param++) {
         rd_text description = {0};
         rd_param_description(param, &description);

@@ -14,17 +14,12 @@ cJSON *rd_param_schema(const rd_param *param);
 void rd_group_add_schemas(const rd_param_group *group, cJSON *properties);
 /* Appends the group's part of --help. */
 void rd_group_help(const rd_param_group *group, rd_text *help);
-/* The pieces of it: "--pixel-size", "X|auto", and the help with its unit and default. */
+/* The pieces of it: "Geometry", "--center", "X|auto", and the help with its unit and default. */
+void rd_group_title(const rd_param_group *group, rd_text *text);
 void rd_param_flag(const rd_param *param, rd_text *text);
 void rd_param_values(const rd_param *param, rd_text *text);
 void rd_param_description(const rd_param *param, rd_text *text);
 
-const rd_param *rd_groups_find(const rd_param_group *const *groups, const char *name);
-rd_status rd_groups_check_name(const rd_param_group *const *groups, const char *name,
-                               rd_error *err);
-/* Refuses a name that none of the groups (NULL-terminated) has, and names the nearest. */
-rd_status rd_settings_check_names(const rd_settings *settings, const rd_param_group *const *groups,
-                                  rd_error *err);
 /* Sets `name` from a JSON value; null counts as left out. */
 rd_status rd_settings_set_json(rd_settings *settings, const char *name, const cJSON *value,
                                rd_error *err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operators/geometry/geometry.h"
+#include "operators/methods/operator_options.h"
 #include "operators/projectors/projector.h"
 #include "server/task/operation.h"
 
@@ -24,11 +25,6 @@ typedef struct {
 typedef struct {
     int async, profile;
 } rd_job_options;
-
-typedef struct {
-    const char *model;
-    int dtype;
-} rd_operator_options;
 
 struct rd_task {
     const rd_task_env *env;
@@ -68,8 +64,7 @@ rd_status rd_task_need_data(const rd_task *task, rd_error *err);
 /* Fills the settings that the user left out from what the data's file says. */
 rd_status rd_task_inherit(rd_task *task, bool is_image, rd_error *err);
 
-extern const rd_param_group rd_input_params, rd_raw_input_params, rd_answer_params, rd_job_params,
-    rd_operator_params;
+extern const rd_param_group rd_input_params, rd_raw_input_params, rd_answer_params, rd_job_params;
 
 /* The precision, and the model, which lasts as long as the task. */
 rd_status rd_task_operator(rd_task *task, rd_dtype *dtype, const rd_model **model, rd_error *err);

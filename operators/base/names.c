@@ -1,5 +1,6 @@
 /* Looks parameters up by name. */
-#include "server/schema/schema.h"
+#include "operators/base/param.h"
+#include "operators/base/text.h"
 
 #include <string.h>
 

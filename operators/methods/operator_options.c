@@ -1,0 +1,23 @@
+#include "operators/methods/operator_options.h"
+
+#include "operators/base/space.h"
+
+static const char *const dtypes[] = {[RD_FLOAT32] = "float32", [RD_FLOAT64] = "float64", NULL};
+
+static const rd_param params[] = {
+    {RD_TEXT(rd_operator_options, model), .fallback = "joseph",
+     .help = "The projector: joseph (ray-driven), pixel (pixel-driven), or one from --kernel-dir"},
+    {RD_CHOICE(rd_operator_options, dtype, dtypes), .fallback = "float32",
+     .help = "The precision of the computation and of the result"},
+    {0}};
+
+const rd_param_group rd_operator_params = {"operator", params, sizeof(rd_operator_options)};
+
+rd_status rd_operator_check_precision(const rd_operator_options *options, const rd_device *device,
+                                      rd_error *err) {
+    const rd_device_info *info = rd_device_get_info(device);
+    if (options->dtype == RD_FLOAT64 && !info->has_float64)
+        return rd_fail(err, RD_EINVALID, "dtype", "%s has no float64; use dtype=float32",
+                       info->name);
+    return RD_OK;
+}

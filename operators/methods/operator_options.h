@@ -1,0 +1,15 @@
+/* The projector model and the precision, as parameters. */
+#pragma once
+
+#include "operators/base/param.h"
+#include "operators/runtime/runtime.h"
+
+typedef struct {
+    const char *model;
+    int dtype;
+} rd_operator_options;
+
+extern const rd_param_group rd_operator_params;
+
+rd_status rd_operator_check_precision(const rd_operator_options *options, const rd_device *device,
+                                      rd_error *err);
