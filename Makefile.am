@@ -36,6 +36,7 @@ include operators/analytic/files.am
 include operators/preprocess/files.am
 include operators/simulate/files.am
 include operators/methods/files.am
+include operators/api/files.am
 include server/schema/files.am
 include server/formats/files.am
 include server/store/files.am
