@@ -37,6 +37,7 @@ static const rd_param params[] = {
     {0}};
 
 static const rd_param_group group = {"Replay", params, sizeof(replay_options)};
+const rd_param_group *const rd_replay_groups[] = {&group, NULL};
 
 typedef struct {
     const cJSON *json;
@@ -85,7 +86,7 @@ static rd_status read_command(replay *r, int argc, char **argv, rd_error *err) {
     }
     if (!r->path)
         return rd_fail(err, RD_EINVALID, NULL, "give a call's N.json; see radond replay --help");
-    RD_CHECK(rd_settings_check_names(&r->settings, (const rd_param_group *[]){&group, NULL}, err));
+    RD_CHECK(rd_settings_check_names(&r->settings, rd_replay_groups, err));
     return rd_params_read(&group, &r->settings, &r->options, err);
 }
 
@@ -330,26 +331,10 @@ static void release(replay *r) {
     rd_settings_free(&r->settings);
 }
 
-static void print_help(void) {
-    rd_text help = {0};
-    rd_text_puts(&help, "Usage: radond replay CAPTURE [--parameter value]...\n\n"
-                        "Runs a captured kernel call again, and compares with its recorded "
-                        "results.\nExits with 0 when they match, 1 when they differ, 2 on an "
-                        "error.\n");
-    rd_group_help(&group, &help);
-    fputs(rd_text_string(&help), stdout);
-    rd_text_free(&help);
-}
-
 int rd_replay_main(int argc, char **argv) {
     replay r = {0};
     rd_error err;
     bool matches = true;
-    for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
-            print_help();
-            return MATCH;
-        }
     const rd_status st = perform(&r, argc, argv, &matches, &err);
     release(&r);
     if (st != RD_OK) {

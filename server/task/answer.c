@@ -25,7 +25,8 @@ static const rd_param params[] = {
     {RD_CHOICE(rd_answer_options, order, orders), .fallback = "C",
      .help = "How an NPY answer is stored: row by row (C) or column by column (F)"},
     {RD_TEXT(rd_answer_options, output), .automatic = "the result is sent",
-     .help = "Keeps the result in the service under this name, in place of sending it"},
+     .help = "The name under which the service keeps the result, in place of sending it. On the "
+             "command line, where it is also -o, the file or folder to write"},
     {0}};
 
 const rd_param_group rd_answer_params = {"answer", params, sizeof(rd_answer_options)};

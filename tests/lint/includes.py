@@ -30,7 +30,7 @@ USES = {
     "server/jobs": "runtime formats schema store debug task",
     "server/cluster": "formats schema store task jobs",
     "server/http": "runtime projectors methods formats schema store debug task jobs",
-    "server/cli": "runtime formats schema store debug task jobs cluster http",
+    "server/cli": "runtime api formats schema store debug task jobs cluster http",
 }
 
 LIBRARY_USERS = {
