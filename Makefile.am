@@ -19,7 +19,8 @@ unit_tests_SOURCES =
 unit_tests_LDADD = libtestsupport.a libserver.la liboperators.la $(CUNIT_LIBS)
 
 KERNELS = kernels/include/prelude.h
-EXTRA_DIST = $(KERNELS) kernels/embed.sh LICENSE run.sh server/packaging/install-packages.sh
+# Whole folders, so that no file can be forgotten; dist-hook takes out what a build left in them.
+EXTRA_DIST = docs kernels operators server tests web LICENSE README.md run.sh
 CLEANFILES = kernels_embedded.c $(EXTRA_PROGRAMS)
 
 include operators/base/files.am
@@ -45,9 +46,15 @@ include server/task/files.am
 include server/jobs/files.am
 include server/http/files.am
 include server/cli/files.am
+include server/packaging/files.am
 include tests/files.am
 include tests/bench/files.am
 
 kernels_embedded.c: $(KERNELS) kernels/embed.sh Makefile
 	$(AM_V_GEN)$(SHELL) $(srcdir)/kernels/embed.sh rd_kernel_files $(srcdir) $(KERNELS) >$@.tmp
 	$(AM_V_at)mv $@.tmp $@
+
+dist-hook:
+	chmod -R u+w $(distdir)
+	find $(distdir) \( -name '*.o' -o -name '*.lo' -o -name '*~' -o -name .dirstamp -o -name .deps \
+		-o -name .libs -o -name __pycache__ -o -name '.*_cache' \) -prune -exec rm -rf {} +

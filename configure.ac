@@ -26,6 +26,8 @@ AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#if !__has_include(<vkFFT.h>)
 
 AC_ARG_VAR([PYTHON], [the Python that runs the black-box tests; it needs pytest and NumPy])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+AC_ARG_VAR([UNIT_TESTS], [words that pick the unit tests of make check; by default all])
+AC_ARG_VAR([PYTEST_FLAGS], [flags that pick the black-box tests of make check; by default all])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

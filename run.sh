@@ -2,6 +2,7 @@
 # Installs the missing Debian or Ubuntu packages, builds into build/, and then:
 #   ./run.sh [FLAG]...   starts the service (the flags are those of `radond serve`)
 #   ./run.sh build       stops there
+#   ./run.sh deb         makes a Debian package there
 #   ./run.sh test        runs every test
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
@@ -14,7 +15,7 @@ optional_packages=(hdf5-filter-plugin hdf5-plugin-lzf hdf5-filter-plugin-blosc-s
 test_packages=(curl openssl python3-pytest python3-numpy python3-scipy python3-skimage python3-h5py
     python3-tifffile python3-pil python3-pyopencl python3-selenium)
 # The tests that need one of these say so when it is absent.
-optional_test_packages=(chromium chromium-driver oclgrind)
+optional_test_packages=(chromium chromium-driver groff-base oclgrind)
 
 set_up() {
     "$root/server/packaging/install-packages.sh" "$@" >&2
@@ -32,6 +33,10 @@ build)
     set_up "${build_packages[@]}" --optional "${optional_packages[@]}"
     build
     ;;
+deb)
+    set_up "${build_packages[@]}" debhelper build-essential
+    build deb
+    ;;
 test)
     set_up "${build_packages[@]}" "${test_packages[@]}" \
         --optional "${optional_packages[@]}" "${optional_test_packages[@]}"
@@ -45,7 +50,7 @@ serve | --*)
     exec "$root/build/radond" serve "$@"
     ;;
 *)
-    echo "usage: $0 [build | test | FLAG...]" >&2
+    echo "usage: $0 [build | deb | test | FLAG...]" >&2
     exit 2
     ;;
 esac
