@@ -1,0 +1,47 @@
+"""radond's side: its timing programs, and a service on loopback."""
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from radond_driver import RADOND, Server
+
+from scans import Scan
+
+
+def timed_by(program: str, scan: Scan, **options: object) -> float:
+    words = [f"{name}={value}" for name, value in {**scan.parameters(), **options}.items()]
+    line = subprocess.check_output([Path(RADOND).with_name(program), *words], text=True)
+    return float(dict(word.split("=", 1) for word in shlex.split(line))["seconds"])
+
+
+def projector_seconds(scan: Scan, work: str, repeats: int = 5) -> float:
+    return timed_by("operator-bench", scan, work=work, repeats=repeats)
+
+
+def method_seconds(scan: Scan, method: str, repeats: int = 3, **options: object) -> float:
+    return timed_by("method-bench", scan, method=method, repeats=repeats, **options)
+
+
+def memory_mib(service: Server, field: str) -> float:
+    """VmRSS is the present figure, and VmHWM the peak."""
+    status = Path(f"/proc/{service.process.pid}/status").read_text()
+    return int(status.split(f"{field}:")[1].split()[0]) / 1024
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What every section is given."""
+    service: Server
+    folder: Path
+    device: str
+    shrink: int
+
+    def scan(self, type: str, size: int, views: int, slices: int = 1) -> Scan:
+        size, views = size // self.shrink, views // self.shrink
+        return Scan(type, size, views, size if type == "cone" else slices)
+
+    def compute(self, operation: str, scan: Scan, data: np.ndarray,
+                **options: object) -> np.ndarray:
+        return self.service.compute(operation, data, **scan.parameters(), **options)
