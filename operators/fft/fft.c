@@ -7,6 +7,9 @@
 
 enum { SHORTEST = 64, LONGEST_COARSE = 256 };
 
+/* On a CPU, a group takes several times its local memory from its thread's stack. */
+#define MOST_LOCAL_BYTES ((size_t)2 << 20)
+
 typedef struct {
     rd_fft_recipe recipe;
     rd_program *programs[RD_FFT_MAX_PASSES];
@@ -39,8 +42,10 @@ static void plan_free(void *object) {
 
 static rd_status choose_recipe(const rd_device_info *device, const rd_fft_problem *problem, plan *p,
                                rd_error *err) {
+    rd_device_info limits = *device;
+    limits.local_memory_bytes = RD_MIN(limits.local_memory_bytes, MOST_LOCAL_BYTES);
     if (!device->is_gpu && problem->height == 1) {
-        rd_device_info share = *device;
+        rd_device_info share = limits;
         share.local_memory_bytes /= rd_fft_bundle_rows(problem->dtype);
         p->bundled = rd_fft_recipe_make(&share, problem, &p->recipe, err) == RD_OK &&
                      rd_fft_bundle(&p->recipe, problem);
@@ -48,7 +53,7 @@ static rd_status choose_recipe(const rd_device_info *device, const rd_fft_proble
             return RD_OK;
         rd_fft_recipe_free(&p->recipe);
     }
-    return rd_fft_recipe_make(device, problem, &p->recipe, err);
+    return rd_fft_recipe_make(&limits, problem, &p->recipe, err);
 }
 
 static rd_status plan_make(rd_queue *queue, const rd_fft_problem *problem, const char *name,

@@ -68,6 +68,7 @@ rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_i
     device_text(id, CL_DEVICE_VERSION, info->version, sizeof info->version);
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info->platform - 1, info->platform, NULL);
     read_limits(id, info);
+    rd_crews_form(device);
     imitate_gpu(info);
     device->pool.limit = info->memory_bytes;
 
@@ -82,6 +83,7 @@ rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_i
 void rd_device_destroy(rd_device *device) {
     rd_pool_drain(device);
     rd_queue_destroy_closed(device);
+    rd_crews_dismiss(device);
     if (device->native.context)
         clReleaseContext(device->native.context);
     pthread_cond_destroy(&device->programs.built);

@@ -146,12 +146,10 @@ rd_status rd_drivers_load(const char *cache_root, cl_platform_id *platforms, cl_
         redirected = announce_nvidia();
     }
     prepared = true;
-    if (clGetPlatformIDs(capacity, platforms, count) != CL_SUCCESS)
-        *count = 0;
+    *count = rd_drivers_start(platforms, capacity);
     if (redirected)
         unsetenv("OCL_ICD_VENDORS"); /* child processes outlive the folder */
     pthread_mutex_unlock(&lock);
-    *count = RD_MIN(*count, capacity);
     if (*count == 0)
         return rd_fail(err, RD_EDEVICE, NULL,
                        "no OpenCL platform was found. To compute on the CPU, install PoCL (Debian "

@@ -53,17 +53,20 @@ typedef struct {
     void (*destroy)(void *);
 } rd_shelved;
 
+typedef enum { RD_CREW_USUAL, RD_CREW_LONG_WORK, RD_CREW_COUNT } rd_crew;
+
 struct rd_device {
     rd_runtime *runtime;
     rd_device_info info;
     rd_native native; /* the context is NULL unless the device is in use */
     char *cache_dir;  /* may be NULL */
     bool cache_writable;
+    cl_device_id crews[RD_CREW_COUNT]; /* NULL unless it is split; see threads.c */
     rd_pool pool;
     rd_program_cache programs;
 
     pthread_mutex_t lock; /* for the rest */
-    rd_queue *closed_queues;
+    rd_queue *closed_queues[RD_CREW_COUNT];
     int queue_count;
     rd_shelved shelf[RD_SHELF_SIZE]; /* the latest last */
     size_t shelf_count;
@@ -98,6 +101,7 @@ typedef struct {
 struct rd_queue {
     rd_device *device;
     cl_command_queue handle;
+    rd_crew crew;
     rd_queue *next_closed;
     int number;
     /* Each use of a buffer draws a ticket; those up to `completed` are done. */
@@ -140,6 +144,11 @@ static inline rd_status rd_opencl_check(const rd_device *device, cl_int code, co
 rd_status rd_drivers_load(const char *cache_root, cl_platform_id *platforms, cl_uint capacity,
                           cl_uint *count, rd_error *err);
 bool rd_nvidia_driver_present(void);
+
+/* threads.c: lists the platforms, whose drivers start their threads, and gives their number. */
+cl_uint rd_drivers_start(cl_platform_id *platforms, cl_uint capacity);
+void rd_crews_form(rd_device *device);
+void rd_crews_dismiss(rd_device *device);
 
 /* device.c */
 rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_id id,

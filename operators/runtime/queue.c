@@ -9,20 +9,30 @@ struct rd_held_table {
     char bytes[];
 };
 
-rd_status rd_queue_open(rd_device *device, rd_queue **out, rd_error *err) {
-    cl_int code = CL_SUCCESS;
+static cl_int create_handle(rd_queue *queue) {
+    const rd_native *native = &queue->device->native;
+    const cl_device_id choices[] = {queue->device->crews[queue->crew], native->device};
+    cl_int code = CL_INVALID_DEVICE;
+    for (size_t i = 0; i < RD_COUNT(choices) && code != CL_SUCCESS; i++)
+        if (choices[i])
+            queue->handle =
+                clCreateCommandQueue(native->context, choices[i], CL_QUEUE_PROFILING_ENABLE, &code);
+    return code;
+}
+
+static rd_status open_on(rd_device *device, rd_crew crew, rd_queue **out, rd_error *err) {
     pthread_mutex_lock(&device->lock);
-    rd_queue *queue = device->closed_queues;
+    rd_queue *queue = device->closed_queues[crew];
     const int number = queue ? queue->number : device->queue_count++;
     if (queue)
-        device->closed_queues = queue->next_closed;
+        device->closed_queues[crew] = queue->next_closed;
     pthread_mutex_unlock(&device->lock);
     if (!queue) {
         RD_CHECK(RD_ALLOC(queue, 1, err));
         queue->device = device;
         queue->number = number;
-        queue->handle = clCreateCommandQueue(device->native.context, device->native.device,
-                                             CL_QUEUE_PROFILING_ENABLE, &code);
+        queue->crew = crew;
+        const cl_int code = create_handle(queue);
         if (code != CL_SUCCESS) {
             free(queue);
             return rd_opencl_check(device, code, "creating a queue", err);
@@ -30,6 +40,15 @@ rd_status rd_queue_open(rd_device *device, rd_queue **out, rd_error *err) {
     }
     *out = queue;
     return RD_OK;
+}
+
+rd_status rd_queue_open(rd_device *device, rd_queue **out, rd_error *err) {
+    return open_on(device, RD_CREW_USUAL, out, err);
+}
+
+rd_status rd_queue_open_for_long_work(rd_device *device, rd_queue **out, rd_error *err) {
+    const bool split = device->crews[RD_CREW_LONG_WORK];
+    return open_on(device, split ? RD_CREW_LONG_WORK : RD_CREW_USUAL, out, err);
 }
 
 void rd_queue_close(rd_queue *queue) {
@@ -41,20 +60,21 @@ void rd_queue_close(rd_queue *queue) {
     queue->profile = NULL;
     queue->capture = NULL;
     pthread_mutex_lock(&device->lock);
-    queue->next_closed = device->closed_queues;
-    device->closed_queues = queue;
+    queue->next_closed = device->closed_queues[queue->crew];
+    device->closed_queues[queue->crew] = queue;
     pthread_mutex_unlock(&device->lock);
 }
 
 void rd_queue_destroy_closed(rd_device *device) {
-    while (device->closed_queues) {
-        rd_queue *queue = device->closed_queues;
-        device->closed_queues = queue->next_closed;
-        rd_staging_free(queue);
-        clFinish(queue->handle);
-        clReleaseCommandQueue(queue->handle);
-        free(queue);
-    }
+    for (rd_crew crew = 0; crew < RD_CREW_COUNT; crew++)
+        while (device->closed_queues[crew]) {
+            rd_queue *queue = device->closed_queues[crew];
+            device->closed_queues[crew] = queue->next_closed;
+            rd_staging_free(queue);
+            clFinish(queue->handle);
+            clReleaseCommandQueue(queue->handle);
+            free(queue);
+        }
 }
 
 void rd_queue_note_drained(rd_queue *queue) {

@@ -21,6 +21,8 @@ typedef struct {
     size_t max_group_size, max_group_dims[3];
 } rd_device_info;
 
+/* Before the first rd_runtime_open: lets short work run beside long work on PoCL. */
+void rd_runtime_expect_long_work(void);
 /* The first call sets environment variables for the drivers, and those install signal handlers:
  * call it before starting threads, and install your own handlers afterwards. */
 rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, rd_error *err);

@@ -63,6 +63,7 @@ static rd_status open_storage(service *s, rd_error *err) {
         rd_directory_open(s->options.data_dir, s->options.disk_quota, &s->backend.directory, err));
     if (!rd_settings_get(&s->settings, "scratch_dir"))
         RD_CHECK(rd_settings_set(&s->settings, "scratch_dir", s->backend.directory->scratch, err));
+    rd_runtime_expect_long_work();
     RD_CHECK(rd_task_env_open(&s->settings, &s->env, err));
     s->has_env = true;
     s->backend.env = &s->env;
@@ -121,6 +122,8 @@ static rd_status close_service(service *s, rd_error *err) {
 
 static void announce(const service *s) {
     const rd_runtime *runtime = s->env.runtime;
+    if (rd_runtime_notice(runtime))
+        fprintf(stderr, "radond: %s\n", rd_runtime_notice(runtime));
     printf("radond %s on ", PACKAGE_VERSION);
     for (size_t i = 0; i < rd_runtime_device_count(runtime); i++)
         printf("%s%s", i ? " and " : "", rd_device_get_info(rd_runtime_device(runtime, i))->name);
@@ -128,8 +131,6 @@ static void announce(const service *s) {
     printf("Jobs and named arrays are in %s%s\n", s->backend.directory->path,
            s->backend.directory->temporary ? " until the service ends; --data-dir keeps them" : "");
     fflush(stdout);
-    if (rd_runtime_notice(runtime))
-        fprintf(stderr, "radond: %s\n", rd_runtime_notice(runtime));
 }
 
 /* Blocked in every thread, the signals never reach the handlers that an OpenCL driver installs:

@@ -180,6 +180,7 @@ rd_status rd_runner_run(rd_runner *runner, const rd_work *work, rd_result *resul
         work->started(work->options.monitor->context);
     rd_run_options options = work->options;
     options.first_device = t.device;
+    options.is_long = t.line != LINE_QUICK;
     const rd_status st = rd_task_run(work->task, &options, result, err);
     leave(runner, &t);
     return st;

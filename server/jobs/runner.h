@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     rd_task *task;
-    rd_run_options options; /* the runner picks `first_device` */
+    rd_run_options options; /* the runner sets `first_device` and `is_long` */
     double submitted;       /* as rd_wall_time counts; the earliest goes first */
     bool background;
     void (*started)(void *context); /* optional; gets the monitor's context */

@@ -60,7 +60,8 @@ const rd_settings *rd_task_settings(const rd_task *task) {
 rd_status rd_task_queue(const rd_task *task, size_t nth, rd_queue **out, rd_error *err) {
     const rd_runtime *runtime = task->env->runtime;
     const size_t position = (task->run->first_device + nth) % rd_runtime_device_count(runtime);
-    RD_CHECK(rd_queue_open(rd_runtime_device(runtime, position), out, err));
+    rd_device *device = rd_runtime_device(runtime, position);
+    RD_CHECK((task->run->is_long ? rd_queue_open_for_long_work : rd_queue_open)(device, out, err));
     rd_queue_set_profile(*out, task->profile);
     rd_queue_set_capture(*out, task->result->capture);
     rd_report_text(task->report, "device", rd_queue_info(*out)->name);

@@ -44,6 +44,7 @@ typedef struct {
     /* Where the answer goes. NULL: into memory if it is small, else a temporary file. */
     const char *path;
     bool durable;
+    bool is_long;
     size_t first_device; /* a position among the devices in use; a large task uses them all */
 } rd_run_options;
 

@@ -1,11 +1,13 @@
 """Projector models from --kernel-dir, through the manual's worked example."""
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from radond_driver import ROOT
+from service_support import LONG, core, disc, look, submit, until
 
 FAN = dict(type="fan", source_origin=60, source_detector=100)
 
@@ -131,3 +133,24 @@ def test_the_command_line_takes_the_folder(radond, service, folder, tmp_path):
     radond("forward", "in.npy", "-o", "out.npy", "--kernel-dir", folder, "--model", "blob")
     assert np.array_equal(np.load(tmp_path / "out.npy"),
                           service.compute("forward", bump(), model="blob"))
+
+
+def processor_ticks(service):
+    return int(Path(f"/proc/{service.process.pid}/stat").read_text().split()[13])
+
+
+def test_a_preview_does_not_wait_for_the_kernel_of_a_long_job(service, folder):
+    device = next(each for each in look(service, "/v1/devices")["devices"] if each["in_use"])
+    if (device["platform"], device["type"]) != ("Portable Computing Language", "cpu"):
+        pytest.skip("only PoCL runs two kernels at once, and survives an endless one")
+    source = folder / "blob.cl"
+    source.write_text(source.read_text().replace(
+        "real sum = 0;", "volatile real sum = 0; while (scan.views == 180 && sum == 0);"))
+    service.compute("reconstruct", disc(), model="blob", method="sirt", iterations=1)
+    idle = processor_ticks(service)
+    job = submit(service, f"{LONG}&model=blob", disc(180, 64))
+    until(lambda: processor_ticks(service) > idle + 50)
+    assert core(service.compute("reconstruct", disc())) == pytest.approx(1, abs=0.01)
+    state = look(service, job)
+    assert (state["state"], state.get("iteration", 0)) == ("running", 0)
+    service.process.kill()
