@@ -25,11 +25,14 @@
 
 #if RD_FLOAT64
 #define INDEX long
+#define FRACTION_BITS 52
 #else
 #define INDEX int
+#define FRACTION_BITS 23
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline)) /* PoCL builds a kernel's own code thrice */
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("nounroll")
 
@@ -52,34 +55,34 @@ typedef real16 __attribute__((aligned(sizeof(real)))) unaligned_real16;
 #endif
 #define TO_REAL16(x) CONVERT(RD_JOIN(RD_REAL, 16), x)
 
+#define TO_INDEX(x) CONVERT(RD_JOIN(INDEX, LANES), x)
+#define BITS_OF RD_JOIN(as_, RD_JOIN(INDEX, LANES))
+#define REAL_OF RD_JOIN(as_, RD_JOIN(RD_REAL, LANES))
+
+/* Positions are fixed-point numbers with the fraction bits of a `real`. They, and the functions
+ * below, need only integer instructions, of which a CPU runs the most at once. */
+#define FIXED_ONE ((INDEX)1 << FRACTION_BITS)
+typedef vindex vfixed;
+
+INLINE vfixed to_fixed(vreal x) {
+    return TO_INDEX(FLOOR(x * (real)FIXED_ONE + (real)0.5f));
+}
+
+INLINE vindex whole_part(vfixed x) {
+    return x >> FRACTION_BITS;
+}
+
+INLINE vreal one_plus_fraction(vfixed x) {
+    return REAL_OF((x & (FIXED_ONE - 1)) | BITS_OF((vreal)1));
+}
+
 INLINE vreal positive_part(vreal x) {
-    return LARGER(x, (vreal)0);
-}
-
-INLINE vindex whole_part(vreal x) {
-    return CONVERT(RD_JOIN(INDEX, LANES), x);
-}
-
-INLINE vreal fractional_part(vreal x) {
-#if PERMUTE_BITS == 512 && RD_FLOAT64
-    return __builtin_ia32_reducepd512_mask(x, 11, x, 0xff, 4); /* 11: towards zero, no traps */
-#elif PERMUTE_BITS == 512
-    return __builtin_ia32_reduceps512_mask(x, 11, x, 0xffff, 4);
-#else
-    return x - CONVERT(RD_JOIN(RD_REAL, LANES), whole_part(x));
-#endif
+    return REAL_OF(LARGER(BITS_OF(x), (vindex)0));
 }
 
 /* The most vectors that `pick` chooses among. */
 #define MAX_WINDOWS 4
 #define ANYWHERE 0
-
-/* The `windows` for indices below `extent`. */
-INLINE int windows_for(real extent) {
-    if (PERMUTE_BITS == 0 || extent > MAX_WINDOWS * LANES)
-        return ANYWHERE;
-    return extent <= LANES ? 1 : extent <= 2 * LANES ? 2 : MAX_WINDOWS;
-}
 
 #if PERMUTE_BITS == 512 && RD_FLOAT64
 #define PERMUTE(a, index) __builtin_ia32_permvardf512(a, index)
@@ -118,23 +121,5 @@ INLINE vreal pick(const PICK_SPACE real *from, vindex index, int windows) {
 #endif
 #undef AT
 }
-
-/* Runs `call` with `windows` as a constant. */
-#define WITH_WINDOWS(count, call)                                                                  \
-    do {                                                                                           \
-        if ((count) == 1) {                                                                        \
-            const int windows = 1;                                                                 \
-            call;                                                                                  \
-        } else if ((count) == 2) {                                                                 \
-            const int windows = 2;                                                                 \
-            call;                                                                                  \
-        } else if ((count) == MAX_WINDOWS) {                                                       \
-            const int windows = MAX_WINDOWS;                                                       \
-            call;                                                                                  \
-        } else {                                                                                   \
-            const int windows = ANYWHERE;                                                          \
-            call;                                                                                  \
-        }                                                                                          \
-    } while (0)
 
 #endif

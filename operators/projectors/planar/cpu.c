@@ -1,238 +1,196 @@
-/* The variant for CPUs: explicit vectors, and a block of work for each work-item. */
-#include "kernels/planar/cpu/layout.h"
-#include "operators/projectors/planar/planar.h"
-#include "operators/runtime/launch.h"
+/* Shares out the slices of a stack among the CPU kernels. */
+#include "operators/projectors/planar/cpu.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum {
-    STACK = 4,              /* slices that share their weights */
-    PACKED_BYTES = 8 << 20, /* slices are packed in batches that stay in the cache */
-    ITEMS_PER_CORE = 8,     /* for an even load */
-    MAX_PIXELS_PER_BIN = 32
+    STACK = RD_FOLD_COPIES, /* slices that share their weights in the shallow kernels */
+    DEEP_BYTES = 128,       /* of one sample of all the slices of a deep group */
+    ITEMS_PER_CORE = 8,
+    /* A fold must save more than its copies cost, and those must stay small. */
+    MIN_FOLD_VIEWS = 96,
+    MIN_FOLD_SIDE = 64,
+    MAX_FOLD_SLICE_BYTES = 16 << 20
 };
-/* A bundle of 16 rays must open by less than a right angle, and see only a little of the depth. */
-static const double max_radians_per_bin = 1.0 / 24;
 
 typedef struct {
     const rd_projection *projection;
     rd_planar_survey survey;
-    rd_buffer *views;
-    bool uses_copy[2]; /* the image as it is, and transposed */
-    void *plain;       /* for what these kernels cannot do; opened on demand */
+    rd_cpu_views views, folded;
+    void *plain; /* for what these kernels cannot do; opened on demand */
 } cpu;
 
-/* Slices that are worked on `together` at a time. */
-typedef struct {
-    size_t first, groups, together;
-} slice_run;
+rd_label rd_cpu_options(const rd_cpu_job *job, const char *name, int value) {
+    const rd_projection *projection = job->projection;
+    rd_label options;
+    snprintf(options.text, sizeof options.text,
+             "-DWEIGHTS=%d -DDIVERGENT=%d -DSLICES=%zu -DSIMD_BITS=%d -D%s=%d %s",
+             (int)projection->weights, projection->geometry->divergent, job->together,
+             rd_variant_simd_bits(projection->variant), name, value, getenv("XO") ? getenv("XO") : "");
+    return options;
+}
 
-typedef struct {
-    double alpha, beta;
-    const rd_array *in;
-    rd_array *out;
-} operands;
+size_t rd_cpu_items_wanted(const rd_cpu_job *job) {
+    return ITEMS_PER_CORE * rd_queue_info(job->projection->queue)->compute_units;
+}
+
+size_t rd_cpu_fan_views(const rd_cpu_job *job, size_t items_per_view) {
+    const size_t spare = items_per_view * job->views->count / rd_cpu_items_wanted(job);
+    return spare > RD_PLANAR_FAN_VIEWS ? RD_PLANAR_FAN_VIEWS : RD_MAX(spare, 1);
+}
+
+int rd_cpu_most_taps(const rd_cpu_job *job) {
+    if (job->projection->weights != RD_WEIGHTS_JOSEPH)
+        return 2;
+    return (int)fmin(fmax(2, ceil(2 * job->survey->bins_per_pixel - 1e-14)), 1e6);
+}
 
 /* Marks the copies that forward.cl will read for this view; in doubt, both. */
-static void note_copies(cpu *self, const rd_planar_view *v) {
-    const double last = (double)self->projection->geometry->bins - 1;
+static void note_copies(const cpu *self, const rd_planar_view *v, rd_cpu_views *table) {
+    const rd_geometry *g = self->projection->geometry;
+    const double last = (double)g->bins - 1;
     const bool is_wide = self->survey.radians_per_bin * last > 1.5;
     for (int end = 0; end < 2; end++) {
         const double x = fabs(v->bin[0] - end * last * v->depth[0]);
         const double y = fabs(v->bin[1] - end * last * v->depth[1]);
-        self->uses_copy[0] |= is_wide || x > 0.999 * y;
-        self->uses_copy[1] |= is_wide || y > 0.999 * x;
+        table->uses_copy[RD_PLANAR_IS_FLAT(x, y)] = true;
+        if (is_wide || (g->divergent && fabs(x - y) < 1e-3 * x))
+            table->uses_copy[0] = table->uses_copy[1] = true;
     }
 }
 
-static rd_status open_cpu(const rd_projection *projection, void **state, rd_error *err) {
-    const rd_geometry *g = projection->geometry;
-    const rd_device_info *device = rd_queue_info(projection->queue);
-    cpu *self = NULL;
-    RD_CHECK(RD_ALLOC(self, 1, err));
-    *state = self;
-    self->projection = projection;
-    if (device->is_gpu || !device->has_float64) /* the kernels need a large stack, and doubles */
-        return RD_OK;
-    self->survey = rd_planar_survey_of(g, RD_PLANAR_PATCH);
-
-    const size_t count = rd_ceil_div(g->views, RD_PLANAR_VIEW_GROUP);
+/* Of all the views, or with `fold` of its base views. */
+static rd_status make_table(const cpu *self, const rd_planar_view *views, const rd_fold *fold,
+                            rd_cpu_views *table, rd_error *err) {
+    enum { GROUP = RD_PLANAR_VIEW_GROUP };
+    table->count = fold ? fold->count : self->projection->geometry->views;
+    const size_t count = rd_ceil_div(table->count, GROUP);
     rd_planar_view_group *groups = NULL;
     RD_CHECK(RD_ALLOC(groups, count, err));
-    for (size_t i = 0; i < count * RD_PLANAR_VIEW_GROUP; i++) {
-        const rd_planar_view view = rd_planar_view_of(g, RD_MIN(i, g->views - 1));
-        note_copies(self, &view);
+    for (size_t i = 0; i < count * GROUP; i++) {
+        const size_t index = RD_MIN(i, table->count - 1);
+        const rd_planar_view *view = &views[fold ? (size_t)fold->members[index][0] : index];
+        note_copies(self, view, table);
         for (size_t k = 0; k < 3; k++) {
-            groups[i / RD_PLANAR_VIEW_GROUP].bin[k][i % RD_PLANAR_VIEW_GROUP] = view.bin[k];
-            groups[i / RD_PLANAR_VIEW_GROUP].depth[k][i % RD_PLANAR_VIEW_GROUP] = view.depth[k];
+            groups[i / GROUP].bin[k][i % GROUP] = view->bin[k];
+            groups[i / GROUP].depth[k][i % GROUP] = view->depth[k];
         }
     }
-    const rd_status st = rd_buffer_new_table(projection->queue, groups, count * sizeof *groups,
-                                             "views", &self->views, err);
+    const rd_status st = rd_buffer_new_table(self->projection->queue, groups,
+                                             count * sizeof *groups, "views", &table->groups, err);
     free(groups);
     return st;
 }
 
-static rd_label options_for(const rd_projection *projection, const slice_run *run) {
-    rd_label options;
-    snprintf(options.text, sizeof options.text,
-             "-DWEIGHTS=%d -DDIVERGENT=%d -DSLICES=%zu -DSIMD_BITS=%d %s", (int)projection->weights,
-             projection->geometry->divergent, run->together,
-             rd_variant_simd_bits(projection->variant), getenv("XO") ? getenv("XO") : "");
-    return options;
+/* One slice short of a stack is still worth doing as one. */
+static size_t lone_slices(size_t depth) {
+    return depth % STACK == STACK - 1 ? 0 : depth % STACK;
 }
 
-static size_t items_wanted(const cpu *self) {
-    return ITEMS_PER_CORE * rd_queue_info(self->projection->queue)->compute_units;
-}
-
-static int most_taps(const cpu *self) {
-    if (self->projection->weights != RD_WEIGHTS_JOSEPH)
-        return 2;
-    return (int)fmax(2, ceil(2 * self->survey.bins_per_pixel - 1e-14));
-}
-
-/* The largest tile whose bins fit on the stage; 0 if there is none. */
-static size_t largest_tile(const cpu *self) {
-    const double density = self->survey.bins_per_pixel;
-    for (size_t side = RD_PLANAR_TILE; side >= RD_PLANAR_PATCH; side /= 2)
-        if ((M_SQRT2 * (double)side + 2) * density + 6 + RD_PLANAR_OVERREAD <= RD_PLANAR_STAGE)
-            return side;
-    return 0;
-}
-
-static rd_status adjoint(const cpu *self, const slice_run *run, const operands *x, rd_error *err) {
+static rd_status make_fold(cpu *self, const rd_planar_view *views, rd_error *err) {
     const rd_projection *projection = self->projection;
     const rd_geometry *g = projection->geometry;
-    const rd_dtype dtype = projection->dtype;
-    size_t side = largest_tile(self);
-    while (side > 2 * (size_t)RD_PLANAR_PATCH &&
-           rd_ceil_div(g->width, side) * rd_ceil_div(g->height, side) * run->groups <
-               items_wanted(self))
-        side /= 2;
-    const rd_label options = options_for(projection, run);
-    const rd_call call = {
-        .source = "kernels/planar/cpu/adjoint.cl",
-        .dtype = dtype,
-        .options = options.text,
-        .kernel = "planar_adjoint_tiles",
-        .global = {rd_ceil_div(g->width, side), rd_ceil_div(g->height, side), run->groups},
-        .local = {1, 1, 1},
-        RD_ARGS(RD_BUF(x->in->buffer), RD_BUF(x->out->buffer), RD_BUF(self->views),
-                RD_U64(g->views), RD_U64(g->bins), RD_U64(g->depth), RD_U64(g->height),
-                RD_U64(g->width), RD_U64(run->first), RD_I32(side),
-                RD_REAL(dtype, self->survey.bins_per_pixel), RD_I32(most_taps(self)),
-                RD_REAL(dtype, x->alpha), RD_REAL(dtype, x->beta))};
-    return rd_launch(projection->queue, &call, err);
-}
-
-/* Where the copies of a group of slices lie, in samples: see `sheet` in forward.cl. */
-typedef struct {
-    uint64_t starts[2], pitches[2], size;
-} packing;
-
-static packing packing_for(const cpu *self, size_t together) {
-    const rd_geometry *g = self->projection->geometry;
-    const size_t sides[2] = {g->width, g->height};
-    packing p = {0};
-    for (int copy = 0; copy < 2; copy++) {
-        /* An odd number of blocks, so that the lines spread over the whole cache. */
-        const size_t blocks = rd_ceil_div(RD_PLANAR_OVERREAD + sides[copy], RD_PLANAR_BLOCK) | 1;
-        p.pitches[copy] = blocks * RD_PLANAR_BLOCK;
-        p.starts[copy] = p.size;
-        if (self->uses_copy[copy])
-            p.size += sides[!copy] * together * p.pitches[copy] + RD_PLANAR_OVERREAD;
-    }
-    return p;
-}
-
-static rd_status forward_batch(const cpu *self, const slice_run *run, const operands *x,
-                               const packing *p, rd_buffer *packed, rd_error *err) {
-    const rd_projection *projection = self->projection;
-    const rd_geometry *g = projection->geometry;
-    const rd_dtype dtype = projection->dtype;
-    const rd_label options = options_for(projection, run);
-    const rd_call pack = {
-        .source = "kernels/planar/cpu/forward.cl",
-        .dtype = dtype,
-        .options = options.text,
-        .kernel = "planar_pack",
-        .global = {rd_ceil_div(RD_MAX(g->height, g->width), RD_PLANAR_BLOCK),
-                   (size_t)self->uses_copy[0] + self->uses_copy[1], run->groups * run->together},
-        .local = {1, 1, 1},
-        RD_ARGS(RD_BUF(x->in->buffer), RD_BUF(packed), RD_U64(g->depth), RD_U64(g->height),
-                RD_U64(g->width), RD_U64(run->first), RD_U64(p->size), RD_BITS(p->starts),
-                RD_BITS(p->pitches), RD_I32(!self->uses_copy[0]))};
-    RD_CHECK(rd_launch(projection->queue, &pack, err));
-
-    const size_t fans = rd_ceil_div(g->bins, RD_PLANAR_FAN_BINS);
-    const size_t spare = fans * g->views * run->groups / items_wanted(self);
-    const size_t fan_views = RD_MAX(1, RD_MIN(spare, RD_PLANAR_FAN_VIEWS));
-    const rd_call project = {
-        .source = pack.source,
-        .dtype = dtype,
-        .options = options.text,
-        .kernel = "planar_forward_bundles",
-        .global = {fans, rd_ceil_div(g->views, fan_views), run->groups},
-        .local = {1, 1, 1},
-        RD_ARGS(RD_BUF(packed), RD_BUF(x->out->buffer), RD_BUF(self->views), RD_U64(g->views),
-                RD_U64(g->bins), RD_U64(g->depth), RD_U64(g->height), RD_U64(g->width),
-                RD_U64(run->first), RD_U64(p->size), RD_BITS(p->starts), RD_BITS(p->pitches),
-                RD_I32(fan_views), RD_REAL(dtype, x->alpha), RD_REAL(dtype, x->beta))};
-    return rd_launch(projection->queue, &project, err);
-}
-
-static rd_status forward(const cpu *self, const slice_run *run, const operands *x, rd_error *err) {
+    if (lone_slices(g->depth) == 0 || g->views < MIN_FOLD_VIEWS || g->width < MIN_FOLD_SIDE || getenv("XN") ||
+        g->width * g->height * rd_dtype_size(projection->dtype) > MAX_FOLD_SLICE_BYTES)
+        return RD_OK;
     rd_status st = RD_OK;
-    const packing p = packing_for(self, run->together);
-    const size_t group_bytes = p.size * rd_dtype_size(self->projection->dtype);
-    const size_t batch = RD_MAX(1, RD_MIN(run->groups, PACKED_BYTES / group_bytes));
-    rd_buffer *packed = NULL;
-    RD_CHECK(rd_buffer_new(self->projection->queue, batch * group_bytes, "packed", &packed, err));
-    for (size_t group = 0; group < run->groups; group += batch) {
-        const slice_run part = {run->first + group * run->together,
-                                RD_MIN(batch, run->groups - group), run->together};
-        RD_TRY(forward_batch(self, &part, x, &p, packed, err));
-    }
+    rd_fold fold = {0};
+    RD_TRY(rd_fold_find(g, views, &fold, err));
+    if (fold.count == 0)
+        goto done;
+    for (int i = 0; i < RD_FOLD_COPIES; i++)
+        self->folded.maps[i] = fold.maps[i];
+    RD_TRY(make_table(self, views, &fold, &self->folded, err));
+    RD_TRY(rd_buffer_new_table(projection->queue, fold.members, fold.count * sizeof *fold.members,
+                               "fold", &self->folded.members, err));
 done:
-    rd_buffer_release(packed);
+    free(fold.members);
     return st;
 }
 
-static bool is_suited(const cpu *self, rd_direction direction) {
+static rd_status open_cpu(const rd_projection *projection, void **state, rd_error *err) {
+    rd_status st = RD_OK;
+    const rd_geometry *g = projection->geometry;
+    const rd_device_info *device = rd_queue_info(projection->queue);
+    rd_planar_view *views = NULL;
+    cpu *self = NULL;
+    RD_CHECK(RD_ALLOC(self, 1, err));
+    *state = self;
+    self->projection = projection;
+    if (!device->is_gpu && device->has_float64) /* the kernels need a large stack, and doubles */
+        self->survey = rd_planar_survey_of(g, RD_PLANAR_PATCH);
     if (!self->survey.is_regular)
-        return false;
-    if (direction == RD_ADJOINT)
-        return largest_tile(self) > 0;
-    return self->survey.pixels_per_bin <= MAX_PIXELS_PER_BIN &&
-           self->survey.radians_per_bin <= max_radians_per_bin;
+        return RD_OK;
+    RD_TRY(RD_ALLOC(views, g->views, err));
+    for (size_t i = 0; i < g->views; i++)
+        views[i] = rd_planar_view_of(g, i);
+    RD_TRY(make_table(self, views, NULL, &self->views, err));
+    RD_TRY(make_fold(self, views, err));
+done:
+    free(views);
+    return st;
+}
+
+/* Runs `groups` of `together` slices, and moves the job on past them. */
+static rd_status run(rd_cpu_job *job, rd_direction direction, size_t groups, size_t together,
+                     rd_error *err) {
+    job->groups = groups;
+    job->together = together;
+    if (groups == 0)
+        return RD_OK;
+    if (together > STACK)
+        RD_CHECK(rd_cpu_deep(job, direction, err));
+    else
+        RD_CHECK((direction == RD_FORWARD ? rd_cpu_forward : rd_cpu_adjoint)(job, err));
+    job->first += job->views->members ? 1 : groups * together;
+    return RD_OK;
+}
+
+static rd_status run_stack(const cpu *self, rd_cpu_job *job, rd_direction direction,
+                           rd_error *err) {
+    const size_t depth = self->projection->geometry->depth;
+    const size_t deep = DEEP_BYTES / rd_dtype_size(self->projection->dtype);
+    job->together = deep;
+    if (rd_cpu_deep_suits(job, direction) && !getenv("XD"))
+        RD_CHECK(run(job, direction, (depth + deep / 8) / deep, deep, err));
+    if (job->first >= depth)
+        return RD_OK;
+    const size_t lone = lone_slices(depth);
+    RD_CHECK(run(job, direction, rd_ceil_div(depth - lone - job->first, STACK), STACK, err));
+    if (!self->folded.members)
+        return run(job, direction, lone, 1, err);
+    job->views = &self->folded;
+    for (size_t i = 0; i < lone; i++)
+        RD_CHECK(run(job, direction, 1, RD_FOLD_COPIES, err));
+    return RD_OK;
 }
 
 static rd_status apply_cpu(void *state, rd_direction direction, double alpha, const rd_array *in,
                            double beta, rd_array *out, rd_error *err) {
     cpu *self = state;
-    if (!is_suited(self, direction)) {
-        if (!self->plain)
-            RD_CHECK(rd_planar_plain.open(self->projection, &self->plain, err));
-        return rd_planar_plain.apply(self->plain, direction, alpha, in, beta, out, err);
-    }
-    const operands x = {alpha * rd_planar_unit(self->projection), beta, in, out};
-    const size_t depth = self->projection->geometry->depth;
-    const size_t stacks = (depth + 1) / STACK; /* one slice short is still worth it */
-    const size_t stacked = RD_MIN(depth, stacks * STACK);
-    const slice_run runs[] = {{0, stacks, STACK}, {stacked, depth - stacked, 1}};
-    for (const slice_run *run = runs; run < runs + RD_COUNT(runs); run++)
-        if (run->groups > 0)
-            RD_CHECK((direction == RD_FORWARD ? forward : adjoint)(self, run, &x, err));
-    return RD_OK;
+    rd_cpu_job job = {.projection = self->projection,
+                      .survey = &self->survey,
+                      .views = &self->views,
+                      .alpha = alpha * rd_planar_unit(self->projection),
+                      .beta = beta,
+                      .in = in->buffer,
+                      .out = out->buffer};
+    if (self->survey.is_regular &&
+        (direction == RD_FORWARD ? rd_cpu_forward_suits : rd_cpu_adjoint_suits)(&job))
+        return run_stack(self, &job, direction, err);
+    if (!self->plain)
+        RD_CHECK(rd_planar_plain.open(self->projection, &self->plain, err));
+    return rd_planar_plain.apply(self->plain, direction, alpha, in, beta, out, err);
 }
 
 static void close_cpu(void *state) {
     cpu *self = state;
     if (self->plain)
         rd_planar_plain.close(self->plain);
-    rd_buffer_release(self->views);
+    rd_buffer_release(self->folded.members);
+    rd_buffer_release(self->folded.groups);
+    rd_buffer_release(self->views.groups);
     free(self);
 }
 

@@ -1,0 +1,317 @@
+/* Projectors for deep stacks. With SLICES slices interleaved, a sample is a whole vector or two,
+ * and one offset and one weight serve them all. Each output sample takes its terms 16 at a time:
+ * a pixel from 16 views, a ray from 16 rows or columns.
+ *
+ * The interleaved input is [line][sample][slice], with `margin` zeros on every side of the samples
+ * and, for an image, of the lines. The option FORWARD, 0 or 1, picks the direction. */
+#define PICK_SPACE global
+#include "kernels/planar/cpu/common.h"
+
+#define TERMS 16
+#define RUNS (SLICES / 16)
+#define EACH_RUN(i) UNROLL for (int i = 0; i < RUNS; i++)
+#define TILE RD_PLANAR_DEEP_TILE
+#ifndef STRIP
+#define STRIP 8 /* pixels or bins side by side, whose input stays in the first cache */
+#endif
+#ifndef BATCH
+#define BATCH 16
+#endif
+/* Whether the two weights of each term add up to 1, which saves a load. */
+#define INTERPOLATES (FORWARD ? WEIGHTS == JOSEPH : WEIGHTS != JOSEPH && !DIVERGENT)
+
+typedef struct {
+    real16 run[RUNS];
+} sample;
+
+/* The part of the adjoint's weights that depends on the bin alone. */
+OUT_OF_LINE real16 bin_factors(global const rd_planar_view_group *views, long view, long bin) {
+    const planar_view v = load_view(views, view);
+    const double3 ray = v.bin - (double)bin * v.depth;
+    const real16 x = (real)ray.x - NUMBERS16 * (real)v.depth.x;
+    const real16 y = (real)ray.y - NUMBERS16 * (real)v.depth.y;
+    const real16 major = LARGER(ABS(x), ABS(y));
+    return sqrt(x * x + y * y) / (WEIGHTS == JOSEPH ? major * major : 1);
+}
+
+/* A work-item fills one line, from `lines` lines of `length` samples of `slices` slices. */
+kernel void planar_interleave(global const real *in, global sample *out, long start, long lines,
+                              long length, int slices, long line_stride, long slice_stride,
+                              long pitch, int margin,
+                              global const rd_planar_view_group *views) {
+    const long line = (long)get_global_id(0) - (FORWARD ? margin : 0);
+    const long filled = line >= 0 && line < lines ? length : 0;
+    out += get_global_id(0) * pitch;
+    NO_UNROLL for (long i = 0; i < margin; i++) out[i] = (sample){{0}};
+    NO_UNROLL for (long i = margin + filled; i < pitch; i++) out[i] = (sample){{0}};
+    NO_UNROLL for (long i = 0; i < filled; i += BLOCK) {
+        const real16 factors = WEIGHTS == FBP || FORWARD ? 1 : bin_factors(views, line, i);
+        NO_UNROLL for (int run = 0; run < RUNS; run++) {
+            real16 block[BLOCK];
+            load_block(block, in + start + line * line_stride + run * BLOCK * slice_stride + i,
+                       slice_stride, 1, slices - run * BLOCK, length - i);
+            UNROLL for (int k = 0; k < BLOCK; k++) block[k] *= factors;
+            transpose(block);
+            NO_UNROLL for (int k = 0; k < SMALLER(BLOCK, length - i); k++) out[margin + i + k].run[run] = block[k];
+        }
+    }
+}
+
+/* Blends `count` neighbouring samples into their slices. */
+OUT_OF_LINE void store_samples(global real *out, long slice_stride, int slices, const sample *sums,
+                               int count, real alpha, real beta) {
+    NO_UNROLL for (int i = 0; i < count; i += BLOCK) {
+        NO_UNROLL for (int slice = 0; slice < slices; slice += BLOCK) {
+            real16 block[BLOCK];
+            UNROLL for (int k = 0; k < BLOCK; k++) block[k] = sums[i + k].run[slice / BLOCK];
+            transpose(block);
+            NO_UNROLL for (int k = 0; k < SMALLER(BLOCK, slices - slice); k++)
+                BLEND_VECTOR(16, out + (slice + k) * slice_stride + i, alpha,
+                             (const real *)(block + k), beta, count - i);
+        }
+    }
+}
+
+/* Pairs of taps, `step` apart, to be added to `sum`. Offsets and the step count reals. */
+typedef struct {
+    ints at;
+    reals first, second;
+    sample *sum;
+    long step;
+} terms;
+
+/* Terms are listed in one loop and summed in another, so that neither waits for the other. */
+typedef struct {
+    terms list[BATCH];
+    global const real *input;
+    int count;
+} batch;
+
+OUT_OF_LINE void add_batch(batch *b) {
+    NO_UNROLL for (const terms *t = b->list; t < b->list + b->count; t++) {
+        sample part[2] = {{{0}}};
+        UNROLL for (int n = 0; n < TERMS; n++) {
+            global const real *at = b->input + t->at.of[n];
+            EACH_RUN(i) {
+                const real16 first = ((global const real16 *)at)[i];
+                const real16 second = ((global const real16 *)(at + (FORWARD ? t->step : SLICES)))[i];
+                part[0].run[i] += INTERPOLATES ? first : t->first.of[n] * first;
+                part[1].run[i] += t->second.of[n] * (INTERPOLATES ? second - first : second);
+            }
+        }
+        EACH_RUN(i) t->sum->run[i] += part[0].run[i] + part[1].run[i];
+    }
+    b->count = 0;
+}
+
+INLINE void add_terms(batch *b, sample *sum, int16 at, int step, real16 first, real16 second) {
+    terms *t = b->list + b->count++;
+    t->at.all = at * SLICES;
+    if (!INTERPOLATES)
+        t->first.all = first;
+    t->second.all = second;
+    t->sum = sum;
+    t->step = step * SLICES;
+    if (b->count == BATCH)
+        add_batch(b);
+}
+
+INLINE int in_pairs(int taps) {
+    return taps + taps % 2;
+}
+
+INLINE real16 at_least_zero(real16 x) {
+    return LARGER(x, (real16)0);
+}
+
+/* Splits positions into the index of the first tap, kept beside the line, and a fraction. */
+INLINE int16 split(double16 position, int margin, int length, real16 *fraction) {
+    const double16 whole = FLOOR(position);
+    *fraction = TO_REAL16(position - whole);
+    const int16 index = CONVERT(int16, whole);
+    return SMALLER(LARGER(index, (int16)-margin), (int16)length);
+}
+
+#if !FORWARD
+
+typedef struct {
+    long column, row;
+    int columns, rows;
+} tile;
+
+/* `start` has each view's bin 0. */
+INLINE void add_views(batch *b, sample *sum, const view_group *g, int16 start, int16 is_absent, double x,
+                      double y, int bins, int taps) {
+    const double16 depth = DIVERGENT ? evaluate(g->depth, x, y) : 1;
+    const double16 bin = evaluate(g->bin, x, y) / depth;
+    const real16 w = TO_REAL16(depth);
+    real16 fraction;
+    const int16 first = split(bin - (double)lead_of(taps), taps, bins, &fraction);
+    const int16 at = start + (is_absent ? bins : first);
+    if (WEIGHTS != JOSEPH) {
+        const real16 factor = 1 / (WEIGHTS == FBP ? w * w : w);
+        add_terms(b, sum, at, 1, factor - factor * fraction, factor * fraction);
+        return;
+    }
+    const real16 normal_x = TO_REAL16(DIVERGENT ? g->bin[0] - bin * g->depth[0] : g->bin[0]);
+    const real16 normal_y = TO_REAL16(DIVERGENT ? g->bin[1] - bin * g->depth[1] : g->bin[1]);
+    NO_UNROLL for (int k = 0; k < taps; k += 2) {
+        real16 weight[2];
+        UNROLL for (int i = 0; i < 2; i++) {
+            const real16 miss = fraction + (lead_of(taps) - (k + i));
+            const real16 major = DIVERGENT ? major_of(normal_x + miss * TO_REAL16(g->depth[0]),
+                                                      normal_y + miss * TO_REAL16(g->depth[1]))
+                                           : major_of(normal_x, normal_y);
+            weight[i] = at_least_zero(major - w * ABS(miss));
+        }
+        add_terms(b, sum, at + k, 1, weight[0], weight[1]);
+    }
+}
+
+OUT_OF_LINE void add_group(sample sums[TILE][TILE], global const real *data,
+                           global const rd_planar_view_group *views, int count, tile t, int bins,
+                           int pitch, int margin) {
+    const view_group g = load_view_group(views);
+    const int16 view = CONVERT(int16, NUMBERS16);
+    const int16 is_absent = view >= count; /* these read the first view's margin */
+    const int16 start = (~is_absent & view) * pitch + margin;
+    const int taps = in_pairs(taps_in(&g, t.column, t.row, t.columns, t.rows, margin));
+    batch b;
+    b.input = data;
+    b.count = 0;
+    NO_UNROLL for (int strip = 0; strip < t.columns; strip += STRIP)
+    NO_UNROLL for (int y = 0; y < t.rows; y++)
+    NO_UNROLL for (int x = strip; x < SMALLER(strip + STRIP, t.columns); x++)
+        add_views(&b, &sums[y][x], &g, start, is_absent, t.column + x, t.row + y, bins, taps);
+    add_batch(&b);
+}
+
+/* A work-item sums all views into a tile. `margin` also bounds the bins that a pixel meets. */
+kernel void planar_adjoint_deep(global const real *data, global real *volume,
+                                global const rd_planar_view_group *views, long view_count,
+                                long bins, long depth, long height, long width, long first_slice, int slices,
+                                long pitch, int margin, int tile_rows, real alpha, real beta) {
+    sample sums[TILE][TILE];
+    tile t = {get_global_id(0) * TILE, get_global_id(1) * tile_rows};
+    t.columns = SMALLER(TILE, width - t.column);
+    t.rows = SMALLER(tile_rows, height - t.row);
+    NO_UNROLL for (int i = 0; i < t.rows * TILE; i++) sums[i / TILE][i % TILE] = (sample){{0}};
+    NO_UNROLL for (long view = 0; view < view_count; view += TERMS, views++)
+        add_group(sums, data + view * pitch * SLICES, views, SMALLER(TERMS, view_count - view), t,
+                  bins, pitch, margin);
+    NO_UNROLL for (int y = 0; y < t.rows; y++)
+        store_samples(volume + (first_slice * height + t.row + y) * width + t.column,
+                      height * width, slices, sums[y], t.columns, alpha, beta);
+}
+
+#else
+
+/* A ray steps from line to line: through the rows, or if it is flat through the columns. */
+typedef struct {
+    double start, slope; /* where its first tap is in line 0, and the step */
+    real major, factor;
+    real depth_start, depth_slope, depth_along;
+    int first_line, end_line, taps;
+    int lines, length, line_step, step; /* the last two in samples */
+} ray;
+
+OUT_OF_LINE ray aim(global const rd_planar_view_group *views, long view, long bin, int height,
+                    int width, int pitch, int margin) {
+    const planar_view v = load_view(views, view);
+    const double3 normal = v.bin - (double)bin * v.depth;
+    const bool is_flat = is_transposed(normal);
+    const double3 line = is_flat ? normal.yxz : normal, depth = is_flat ? v.depth.yxz : v.depth;
+    ray r = {.start = -line.z / line.x,
+             .slope = -line.y / line.x,
+             .major = ABS(line.x),
+             .taps = 2,
+             .lines = is_flat ? width : height,
+             .length = is_flat ? height : width,
+             .line_step = is_flat ? 1 : pitch,
+             .step = is_flat ? pitch : 1};
+    r.factor = sqrt(1 + (real)(r.slope * r.slope)) * (WEIGHTS == JOSEPH ? 1 : r.major);
+    r.depth_start = depth.x * r.start + depth.z;
+    r.depth_slope = depth.x * r.slope + depth.y;
+    r.depth_along = depth.x;
+    if (WEIGHTS == PIXEL) {
+        const real deepest = r.depth_start + LARGER(r.depth_slope * r.lines, 0);
+        const int taps = taps_for(deepest / (ABS(line.x) - ABS(depth.x)));
+        r.taps = in_pairs(LARGER(SMALLER(taps, margin), 2));
+    }
+    r.start -= lead_of(r.taps);
+    const double steps = 1 / (ABS(r.slope) > 1e-30 ? r.slope : 1e-30);
+    const double in = (-r.taps - r.start) * steps, out = (r.length - r.start) * steps;
+    r.first_line = SMALLER(LARGER(SMALLER(in, out), 0), r.lines);
+    r.end_line = LARGER(SMALLER(LARGER(in, out) + 1, r.lines), 0);
+    return r;
+}
+
+INLINE void add_lines(batch *b, sample *sum, const ray *r, int first_line, int origin) {
+    real16 fraction;
+    const double16 position =
+        (r->start + first_line * r->slope) + CONVERT(double16, NUMBERS16) * r->slope;
+    const int16 first = split(position, r->taps, r->length, &fraction);
+    const int16 line = SMALLER(first_line + CONVERT(int16, NUMBERS16), (int16)r->lines);
+    const int16 at = origin + line * r->line_step + first * r->step;
+    if (WEIGHTS == JOSEPH) {
+        add_terms(b, sum, at, r->step, 1 - fraction, fraction);
+        return;
+    }
+    const real16 crossing_depth = r->depth_start + (NUMBERS16 + first_line) * r->depth_slope;
+    NO_UNROLL for (int k = 0; k < r->taps; k += 2) {
+        real16 weight[2];
+        UNROLL for (int i = 0; i < 2; i++) {
+            const real16 miss = (k + i - lead_of(r->taps)) - fraction;
+            const real16 depth = DIVERGENT ? crossing_depth + miss * r->depth_along : 1;
+            weight[i] = at_least_zero(depth - r->major * ABS(miss)) / (depth * depth + FLT_MIN);
+        }
+        add_terms(b, sum, at + k * r->step, r->step, weight[0], weight[1]);
+    }
+}
+
+#define BINS RD_PLANAR_DEEP_BINS
+
+OUT_OF_LINE void follow_rays(sample sums[][BINS], global const real *image,
+                             const ray rays[][BINS], int views, int bins, int lines, int origin) {
+    batch b;
+    b.input = image;
+    b.count = 0;
+    NO_UNROLL for (int line = 0; line < lines; line += TERMS)
+    NO_UNROLL for (int strip = 0; strip < bins; strip += STRIP)
+    NO_UNROLL for (int v = 0; v < views; v++)
+    NO_UNROLL for (int bin = strip; bin < SMALLER(strip + STRIP, bins); bin++) {
+        const ray *r = &rays[v][bin];
+        if (line < r->end_line && line + TERMS > r->first_line)
+            add_lines(&b, &sums[v][bin], r, line, origin);
+    }
+    add_batch(&b);
+}
+
+/* A work-item takes a few neighbouring bins of `fan_views` views, whose rays share cache lines.
+ * `margin` also bounds the pixels that a ray meets in a line. */
+kernel void planar_forward_deep(global const real *image, global real *projections,
+                                global const rd_planar_view_group *views, long view_count,
+                                long bins, long depth, long height, long width, long first_slice,
+                                int slices, long pitch, int margin, int fan_views, real alpha,
+                                real beta) {
+    sample sums[RD_PLANAR_FAN_VIEWS][BINS];
+    ray rays[RD_PLANAR_FAN_VIEWS][BINS];
+    const long first_bin = get_global_id(0) * BINS, first_view = get_global_id(1) * fan_views;
+    const int bin_count = SMALLER(BINS, bins - first_bin);
+    fan_views = SMALLER(fan_views, view_count - first_view);
+    NO_UNROLL for (int v = 0; v < fan_views; v++) {
+        NO_UNROLL for (int b = 0; b < bin_count; b++) {
+            rays[v][b] = aim(views, first_view + v, first_bin + b, height, width, pitch, margin);
+            sums[v][b] = (sample){{0}};
+        }
+    }
+    follow_rays(sums, image, rays, fan_views, bin_count, LARGER(height, width),
+                margin * (pitch + 1));
+    NO_UNROLL for (int v = 0; v < fan_views; v++) {
+        NO_UNROLL for (int b = 0; b < bin_count; b++) EACH_RUN(i) sums[v][b].run[i] *= rays[v][b].factor;
+        store_samples(projections + ((first_view + v) * depth + first_slice) * bins + first_bin,
+                      bins, slices, sums[v], bin_count, alpha, beta);
+    }
+}
+
+#endif
