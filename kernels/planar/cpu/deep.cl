@@ -18,7 +18,9 @@
 #define BATCH 16
 #endif
 /* Whether the two weights of each term add up to 1, which saves a load. */
-#define INTERPOLATES (FORWARD ? WEIGHTS == JOSEPH : WEIGHTS != JOSEPH && !DIVERGENT)
+#ifndef INTERPOLATES
+#define INTERPOLATES (FORWARD ? WEIGHTS == JOSEPH : DIVERGENT ? false : WEIGHTS != JOSEPH)
+#endif
 
 typedef struct {
     real16 run[RUNS];
@@ -91,7 +93,11 @@ OUT_OF_LINE void add_batch(batch *b) {
     NO_UNROLL for (const terms *t = b->list; t < b->list + b->count; t++) {
         sample part[2] = {{{0}}};
         UNROLL for (int n = 0; n < TERMS; n++) {
+#ifdef FAKE
+            global const real *at = b->input + (t->at.of[n] & 0x7e0);
+#else
             global const real *at = b->input + t->at.of[n];
+#endif
             EACH_RUN(i) {
                 const real16 first = ((global const real16 *)at)[i];
                 const real16 second = ((global const real16 *)(at + (FORWARD ? t->step : SLICES)))[i];

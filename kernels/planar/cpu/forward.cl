@@ -232,7 +232,7 @@ INLINE void follow(bundle *restrict b, const stretch *restrict s, long pitch, in
         const crossing c = {line + s->offset[n],         whole_part(position),
                             s->lowest - s->offset[n],    s->highest - s->offset[n],
                             one_plus_fraction(position), s->depth + steps * s->depth_slope};
-        if (WEIGHTS == JOSEPH && SLICES > 1) {
+        if (WEIGHTS == JOSEPH ? SLICES > 1 : false) {
             add_interpolated(left, right, c, pitch, windows);
         } else {
             add_tap(left, c, pitch, 0, weight_of(b, c, peak, 1), windows);

@@ -32,7 +32,13 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
-#define OUT_OF_LINE static __attribute__((noinline)) /* PoCL builds a kernel's own code thrice */
+/* PoCL builds a kernel's own code three times, so most of it is kept in functions. Unless told
+ * otherwise, clang splits their vectors in halves. */
+#if PERMUTE_BITS == 512
+#define OUT_OF_LINE static __attribute__((noinline, min_vector_width(512)))
+#else
+#define OUT_OF_LINE static __attribute__((noinline))
+#endif
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("nounroll")
 

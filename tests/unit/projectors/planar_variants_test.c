@@ -1,5 +1,5 @@
 /* Every variant of the planar kernels against the plain one, and against its own transpose. */
-#include "operators/projectors/backend.h"
+#include "operators/projectors/planar/symmetry.h"
 #include "tests/support/fixtures.h"
 
 #include <math.h>
@@ -171,4 +171,53 @@ TEST(planar_variants, float32_stays_accurate_far_from_the_axis) {
         "type=fan size=6000,12 bins=7000 angles=5 angle_start=3 source_origin=9000 "
         "source_detector=12000"};
     check_tuned(scans, RD_COUNT(scans));
+}
+
+TEST(planar_variants, deep_stacks) {
+    static const char *const scans[] = {
+        "size=37,21,35 bins=70 angles=19 center=30.2",
+        "size=29,35,9 bins=90 angles=5 pixel_size=2.7 detector_spacing=1",
+        "type=fan size=33,35,21 bins=37 angles=19 source_origin=40 source_detector=60",
+        "type=fan size=28,9,50 bins=20 angles=5 source_origin=70 source_detector=80 pixel_size=0.3 "
+        "detector_spacing=1"};
+    check_tuned(scans, RD_COUNT(scans));
+    check_weights(scans[2], RD_FLOAT32, RD_WEIGHTS_JOSEPH, RD_VARIANT_CPU_PORTABLE);
+    if (rd_queue_info(test_queue())->has_float64)
+        check_weights(scans[2], RD_FLOAT64, RD_WEIGHTS_JOSEPH, RD_VARIANT_CPU);
+}
+
+static size_t base_views(const char *scan) {
+    const rd_geometry *g = test_geometry("%s", scan);
+    rd_planar_view *views = test_alloc(g->views, sizeof *views);
+    for (size_t i = 0; i < g->views; i++)
+        views[i] = rd_planar_view_of(g, i);
+    rd_fold fold = {0};
+    OK(rd_fold_find(g, views, &fold, ERR));
+    free(fold.members);
+    return fold.count;
+}
+
+TEST(planar_variants, symmetric_scans_fold) {
+    static const struct {
+        const char *scan;
+        size_t base_views;
+    } cases[] = {
+        {"size=2,67,67 bins=80 angles=96 center=33.3", 25},
+        {"size=66 bins=80 angles=98 angle_start=-90", 25},
+        {"size=65 bins=50 angles=100 angle_range=-180", 26},
+        {"size=5,64,64 bins=50 angles=96 angle_range=360 angle_start=7", 24},
+        {"type=fan size=69 bins=90 angles=96 center=50.1 source_origin=200 source_detector=300", 24},
+        {"size=64 bins=50 angles=97", 0},
+        {"size=64,65 bins=50 angles=96", 0},
+        {"size=64 bins=50 angles=96 volume_center=1e-4,0", 0},
+        {"size=64 bins=50 angles=96 angle_range=180.00001", 0}};
+    for (size_t i = 0; i < RD_COUNT(cases); i++) {
+        const size_t found = base_views(cases[i].scan);
+        EXPECT_THAT(found == cases[i].base_views, "%zu base views for %s", found, cases[i].scan);
+        if (found > 0)
+            check(cases[i].scan, RD_FLOAT32, RD_VARIANT_CPU);
+    }
+    EXPECT(base_views("size=4096 bins=4096 angles=4000") == 1001);
+    if (rd_queue_info(test_queue())->has_float64)
+        check_weights(cases[0].scan, RD_FLOAT64, RD_WEIGHTS_JOSEPH, RD_VARIANT_CPU);
 }
