@@ -17,7 +17,7 @@
 /* The stage's rows for one view. Joseph's weights in a fan need each bin's m after the slices. The
  * other weights interpolate, so each slice has rows A and B, for A + (1 + fraction) B. */
 #define ROWS (WEIGHTS == JOSEPH ? SLICES + DIVERGENT : 2 * SLICES)
-#define ROW(bins, row) ((bins) + (row) * RD_PLANAR_STAGE)
+#define ROW(bins, row) ((bins) + (row)*RD_PLANAR_STAGE)
 
 typedef union {
     double16 all;
@@ -62,7 +62,7 @@ typedef struct {
 } landing;
 
 OUT_OF_LINE void aim_stage(stage *s, global const rd_planar_view_group *views, const tile *t,
-                      int max_taps) {
+                           int max_taps) {
     const view_group g = s->views = load_view_group(views);
     const double16 depth = DIVERGENT ? evaluate(g.depth, t->middle_x, t->middle_y) : 1;
     s->first_bin.all = FLOOR(evaluate(g.bin, t->middle_x, t->middle_y) / depth - t->reach);
@@ -131,18 +131,21 @@ OUT_OF_LINE void fill_stage(stage *s, const tile *t, const sinograms *from, long
                 if (WEIGHTS == JOSEPH)
                     s->bins[v][ROWS - 1][i] = major;
             }
-            EACH_SLICE(k) s->bins[v][k][i] =
+            EACH_SLICE(k)
+            s->bins[v][k][i] =
                 rows[k] ? factor * load_bins(rows[k], first + i * LANES, from->bins) : 0;
         }
         EACH_VECTOR(j) {
             if (DIVERGENT)
                 s->step[v][j].depth = over_patch(s->depth_x.of[v], s->depth_y.of[v], j);
             else
-                s->step[v][j].position = to_fixed(over_patch(s->normal_x.of[v], s->normal_y.of[v], j));
+                s->step[v][j].position =
+                    to_fixed(over_patch(s->normal_x.of[v], s->normal_y.of[v], j));
         }
     }
     NO_UNROLL for (int v = 0; WEIGHTS != JOSEPH && v < s->count; v++)
-        NO_UNROLL for (int k = 0; k < SLICES; k++) prepare_interpolation((real *)s->bins[v][k], vectors);
+        NO_UNROLL for (int k = 0; k < SLICES; k++)
+            prepare_interpolation((real *)s->bins[v][k], vectors);
 }
 
 INLINE void land(landing *at, const stage *s, double x, double y, real reach) {
@@ -198,11 +201,13 @@ INLINE void add_interpolated(patch *to, int j, const real *bins, pixels p) {
 }
 
 /* Joseph's weights for the bin at `past` = `peak`. `side` is the sign of past - peak, if known. */
-INLINE void add_tap(patch *to, int j, const real *bins, pixels p, const stage *s, int v, real peak, int side) {
+INLINE void add_tap(patch *to, int j, const real *bins, pixels p, const stage *s, int v, real peak,
+                    int side) {
     vreal weight;
     if (side == 0 || DIVERGENT) {
         const vreal miss = side == 0 ? ABS(p.past - peak) : (real)side * (p.past - peak);
-        const vreal major = DIVERGENT ? pick(ROW(bins, SLICES), p.first_tap, WINDOWS) : s->major.of[v];
+        const vreal major =
+            DIVERGENT ? pick(ROW(bins, SLICES), p.first_tap, WINDOWS) : s->major.of[v];
         weight = positive_part(major - p.depth * miss);
     } else {
         weight = positive_part(side > 0 ? s->falling.of[v] - p.past : s->rising.of[v] + p.past);
@@ -224,19 +229,21 @@ INLINE void add_views(patch *total, const stage *s, const landing *at, bool has_
             const int last = has_two_taps ? 1 : s->taps - 1;
             const real peak = 1 - lead_of(last + 1);
             add_tap(&sums, j, bins, p, s, v, peak, 1);
-            NO_UNROLL for (int k = 1; k < last; k++) add_tap(&sums, j, bins + k, p, s, v, peak + k, 0);
+            NO_UNROLL for (int k = 1; k < last; k++)
+                add_tap(&sums, j, bins + k, p, s, v, peak + k, 0);
             add_tap(&sums, j, bins + last, p, s, v, peak + last, -1);
         }
     }
     EACH_SLICE(i) EACH_VECTOR(j) total->sum[i][j] += sums.sum[i][j];
 }
 
-OUT_OF_LINE void add_stage(patch *restrict patches, const stage *restrict s, const tile *restrict t, real patch_reach) {
+OUT_OF_LINE void add_stage(patch *restrict patches, const stage *restrict s, const tile *restrict t,
+                           real patch_reach) {
     const double middle = 0.5 * (PATCH - 1);
     NO_UNROLL for (int y = 0; y < t->rows; y++) {
         landing row[RD_PLANAR_TILE / PATCH];
-        NO_UNROLL for (int x = 0; x < t->columns; x++)
-            land(row + x, s, t->column + x * PATCH + middle, t->row + y * PATCH + middle, patch_reach);
+        NO_UNROLL for (int x = 0; x < t->columns; x++) land(
+            row + x, s, t->column + x * PATCH + middle, t->row + y * PATCH + middle, patch_reach);
         NO_UNROLL for (int x = 0; x < t->columns; x++, patches++) {
             if (WEIGHTS != JOSEPH || s->taps == 2)
                 add_views(patches, s, row + x, true);
@@ -247,7 +254,7 @@ OUT_OF_LINE void add_stage(patch *restrict patches, const stage *restrict s, con
 }
 
 OUT_OF_LINE void store_slice(global real *image, long height, long width, const patch *patches,
-                        int slice, const tile *t, real alpha, real beta) {
+                             int slice, const tile *t, real alpha, real beta) {
     const int rows = SMALLER(t->rows * PATCH, height - t->row);
     NO_UNROLL for (int y = 0; y < rows; y++) {
         NO_UNROLL for (int x = 0; x < t->columns; x++) {
@@ -263,13 +270,15 @@ OUT_OF_LINE void store_slice(global real *image, long height, long width, const 
 /* `density` bounds the bins that one pixel's length covers, and `max_taps` the bins that a pixel
  * meets. The host picks a `side` for which the stage is large enough. */
 kernel void planar_adjoint_tiles(global real *projections, global real *volume,
-                                 global const rd_planar_view_group *views, global const int *members, long view_count,
-                                 long bins, long depth, long height, long width, long first_slice,
-                                 int side, real density, int max_taps, real alpha, real beta) {
+                                 global const rd_planar_view_group *views,
+                                 global const int *members, long view_count, long bins, long depth,
+                                 long height, long width, long first_slice, int side, real density,
+                                 int max_taps, real alpha, real beta) {
     patch patches[RD_PLANAR_TILE * RD_PLANAR_TILE / (PATCH * PATCH)];
     stage s;
     tile t = {.column = get_global_id(0) * side, .row = get_global_id(1) * side};
-    const sinograms from = {projections, members, bins, depth, first_slice + get_global_id(2) * SLICES};
+    const sinograms from = {projections, members, bins, depth,
+                            first_slice + get_global_id(2) * SLICES};
     t.columns = (SMALLER(side, width - t.column) + PATCH - 1) / PATCH;
     t.rows = (SMALLER(side, height - t.row) + PATCH - 1) / PATCH;
     t.middle_x = t.column + 0.5 * (t.columns * PATCH - 1);
@@ -278,8 +287,8 @@ kernel void planar_adjoint_tiles(global real *projections, global real *volume,
     /* In sixteenths, so that sums with it are exact. */
     const real patch_reach = (real)(int)(density * SQRT_HALF * (PATCH - 1) * 16 + 1.5) / 16;
 
-    NO_UNROLL for (int n = 0; n < t.rows * t.columns; n++)
-        EACH_SLICE(i) EACH_VECTOR(j) patches[n].sum[i][j] = 0;
+    NO_UNROLL for (int n = 0; n < t.rows * t.columns; n++) EACH_SLICE(i) EACH_VECTOR(j) patches[n]
+        .sum[i][j] = 0;
     NO_UNROLL for (long first = 0; first < view_count; first += VIEWS, views++) {
         s.count = SMALLER(VIEWS, view_count - first);
         aim_stage(&s, views, &t, max_taps);
@@ -301,11 +310,12 @@ kernel void planar_unfold(global const real *copies, global real *volume, long s
     NO_UNROLL for (long column = 0; column < side; column += BLOCK) {
         real16 sum[BLOCK] = {0}, block[BLOCK];
         NO_UNROLL for (int i = 0; i < SLICES; i++) {
-            load_mapped(block, copies + i * side * side, side, side, inverse_of(((int *)&maps)[i]), row, column);
+            load_mapped(block, copies + i * side * side, side, side, inverse_of(((int *)&maps)[i]),
+                        row, column);
             UNROLL for (int y = 0; y < BLOCK; y++) sum[y] += block[y];
         }
-        NO_UNROLL for (int y = 0; y < SMALLER(BLOCK, side - row); y++)
-            BLEND_VECTOR(16, out + y * side + column, alpha, (const real *)(sum + y), beta, side - column);
+        NO_UNROLL for (int y = 0; y < SMALLER(BLOCK, side - row); y++) BLEND_VECTOR(
+            16, out + y * side + column, alpha, (const real *)(sum + y), beta, side - column);
     }
 }
 #endif

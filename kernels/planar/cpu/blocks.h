@@ -9,12 +9,13 @@
 #define BLOCK RD_PLANAR_BLOCK
 
 /* `step`, from column to column, is 1 or -1. Zeros stand for what is past `rows` or `columns`. */
-OUT_OF_LINE void load_block(real16 block[BLOCK], global const real *from, long stride, int step, long rows,
-                            long columns) {
+OUT_OF_LINE void load_block(real16 block[BLOCK], global const real *from, long stride, int step,
+                            long rows, long columns) {
     NO_UNROLL for (int y = 0; y < BLOCK; y++, from += stride) {
         if (y >= rows || columns < BLOCK) {
             block[y] = 0;
-            NO_UNROLL for (int x = 0; y < rows && x < columns; x++)((real *)&block[y])[x] = from[x * step];
+            NO_UNROLL for (int x = 0; y < rows && x < columns; x++)((real *)&block[y])[x] =
+                from[x * step];
         } else if (step > 0) {
             block[y] = *(global const unaligned_real16 *)from;
         } else {
@@ -36,12 +37,13 @@ OUT_OF_LINE void transpose(real16 block[BLOCK]) {
 }
 
 /* The block at `row` and `column` of the copy of an image that `map` makes. */
-OUT_OF_LINE void load_mapped(real16 block[BLOCK], global const real *image, long height, long width, int map,
-                        long row, long column) {
+OUT_OF_LINE void load_mapped(real16 block[BLOCK], global const real *image, long height, long width,
+                             int map, long row, long column) {
     const long x = map & RD_PLANAR_TRANSPOSE ? row : column;
     const long y = map & RD_PLANAR_TRANSPOSE ? column : row;
     const bool flips_x = map & RD_PLANAR_FLIP_X, flips_y = map & RD_PLANAR_FLIP_Y;
-    load_block(block, image + (flips_y ? height - 1 - y : y) * width + (flips_x ? width - 1 - x : x),
+    load_block(block,
+               image + (flips_y ? height - 1 - y : y) * width + (flips_x ? width - 1 - x : x),
                flips_y ? -width : width, flips_x ? -1 : 1, height - y, width - x);
     if (map & RD_PLANAR_TRANSPOSE)
         transpose(block);
@@ -62,7 +64,8 @@ INLINE int inverse_of(int map) {
         if ((count) >= (width))                                                                    \
             *to = (beta) == 0 ? scaled : scaled + (beta) * *to;                                    \
         else                                                                                       \
-            NO_UNROLL for (int lane = 0; lane < (count); lane++) blend((out) + lane, alpha, (values)[lane], beta);\
+            NO_UNROLL for (int lane = 0; lane < (count); lane++)                                   \
+                blend((out) + lane, alpha, (values)[lane], beta);                                  \
     } while (0)
 
 #endif

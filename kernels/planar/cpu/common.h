@@ -72,7 +72,8 @@ INLINE view_group load_view_group(global const rd_planar_view_group *views) {
 }
 
 /* How many bins a pixel of a rectangle meets at most. */
-OUT_OF_LINE int taps_in(const view_group *g, long column, long row, int columns, int rows, int max_taps) {
+OUT_OF_LINE int taps_in(const view_group *g, long column, long row, int columns, int rows,
+                        int max_taps) {
     if (WEIGHTS != JOSEPH || max_taps <= 2)
         return 2;
     real16 widest = 0, nearest = INFINITY;

@@ -11,16 +11,10 @@
 #define RUNS (SLICES / 16)
 #define EACH_RUN(i) UNROLL for (int i = 0; i < RUNS; i++)
 #define TILE RD_PLANAR_DEEP_TILE
-#ifndef STRIP
 #define STRIP 8 /* pixels or bins side by side, whose input stays in the first cache */
-#endif
-#ifndef BATCH
-#define BATCH 16
-#endif
+#define RING 4
 /* Whether the two weights of each term add up to 1, which saves a load. */
-#ifndef INTERPOLATES
 #define INTERPOLATES (FORWARD ? WEIGHTS == JOSEPH : DIVERGENT ? false : WEIGHTS != JOSEPH)
-#endif
 
 typedef struct {
     real16 run[RUNS];
@@ -39,8 +33,7 @@ OUT_OF_LINE real16 bin_factors(global const rd_planar_view_group *views, long vi
 /* A work-item fills one line, from `lines` lines of `length` samples of `slices` slices. */
 kernel void planar_interleave(global const real *in, global sample *out, long start, long lines,
                               long length, int slices, long line_stride, long slice_stride,
-                              long pitch, int margin,
-                              global const rd_planar_view_group *views) {
+                              long pitch, int margin, global const rd_planar_view_group *views) {
     const long line = (long)get_global_id(0) - (FORWARD ? margin : 0);
     const long filled = line >= 0 && line < lines ? length : 0;
     out += get_global_id(0) * pitch;
@@ -54,7 +47,8 @@ kernel void planar_interleave(global const real *in, global sample *out, long st
                        slice_stride, 1, slices - run * BLOCK, length - i);
             UNROLL for (int k = 0; k < BLOCK; k++) block[k] *= factors;
             transpose(block);
-            NO_UNROLL for (int k = 0; k < SMALLER(BLOCK, length - i); k++) out[margin + i + k].run[run] = block[k];
+            NO_UNROLL for (int k = 0; k < SMALLER(BLOCK, length - i); k++) out[margin + i + k]
+                .run[run] = block[k];
         }
     }
 }
@@ -82,44 +76,58 @@ typedef struct {
     long step;
 } terms;
 
-/* Terms are listed in one loop and summed in another, so that neither waits for the other. */
+/* Terms wait in a ring, so that those ahead are worked out while these are loaded. */
 typedef struct {
-    terms list[BATCH];
+    terms ring[RING];
     global const real *input;
-    int count;
+    uint count;
 } batch;
 
-OUT_OF_LINE void add_batch(batch *b) {
-    NO_UNROLL for (const terms *t = b->list; t < b->list + b->count; t++) {
-        sample part[2] = {{{0}}};
-        UNROLL for (int n = 0; n < TERMS; n++) {
-#ifdef FAKE
-            global const real *at = b->input + (t->at.of[n] & 0x7e0);
+/* Lane n in every lane. The loop is bound by loads, so with AVX-512 one serves four lanes. */
+INLINE real16 spread(const reals *from, int n) {
+#if PERMUTE_BITS == 512 && !RD_FLOAT64
+    const real4 four = ((const real4 *)from)[n / 4];
+    real16 fours = (real16)(four, four, four, four);
+    __asm__("" : "+v"(fours)); /* or the compiler undoes it */
+    return n % 4 == 0   ? fours.s000044448888cccc
+           : n % 4 == 1 ? fours.s111155559999dddd
+           : n % 4 == 2 ? fours.s22226666aaaaeeee
+                        : fours.s33337777bbbbffff;
 #else
-            global const real *at = b->input + t->at.of[n];
+    return from->of[n];
 #endif
-            EACH_RUN(i) {
-                const real16 first = ((global const real16 *)at)[i];
-                const real16 second = ((global const real16 *)(at + (FORWARD ? t->step : SLICES)))[i];
-                part[0].run[i] += INTERPOLATES ? first : t->first.of[n] * first;
-                part[1].run[i] += t->second.of[n] * (INTERPOLATES ? second - first : second);
-            }
+}
+
+INLINE void add_up(const terms *t, global const real *input) {
+    sample part[2] = {{{0}}};
+    global const real *next = input + (FORWARD ? t->step : SLICES);
+    UNROLL for (int n = 0; n < TERMS; n++) {
+        const uint at = t->at.of[n];
+        EACH_RUN(i) {
+            const real16 first = ((global const real16 *)(input + at))[i];
+            const real16 second = ((global const real16 *)(next + at))[i];
+            part[0].run[i] += INTERPOLATES ? first : spread(&t->first, n) * first;
+            part[1].run[i] += spread(&t->second, n) * (INTERPOLATES ? second - first : second);
         }
-        EACH_RUN(i) t->sum->run[i] += part[0].run[i] + part[1].run[i];
     }
-    b->count = 0;
+    EACH_RUN(i) t->sum->run[i] += part[0].run[i] + part[1].run[i];
 }
 
 INLINE void add_terms(batch *b, sample *sum, int16 at, int step, real16 first, real16 second) {
-    terms *t = b->list + b->count++;
+    terms *t = b->ring + b->count % RING;
     t->at.all = at * SLICES;
     if (!INTERPOLATES)
         t->first.all = first;
     t->second.all = second;
     t->sum = sum;
     t->step = step * SLICES;
-    if (b->count == BATCH)
-        add_batch(b);
+    if (++b->count >= RING)
+        add_up(b->ring + b->count % RING, b->input);
+}
+
+OUT_OF_LINE void add_batch(const batch *b) {
+    NO_UNROLL for (uint i = b->count < RING ? 0 : b->count - RING + 1; i < b->count; i++)
+        add_up(b->ring + i % RING, b->input);
 }
 
 INLINE int in_pairs(int taps) {
@@ -146,8 +154,8 @@ typedef struct {
 } tile;
 
 /* `start` has each view's bin 0. */
-INLINE void add_views(batch *b, sample *sum, const view_group *g, int16 start, int16 is_absent, double x,
-                      double y, int bins, int taps) {
+INLINE void add_views(batch *b, sample *sum, const view_group *g, int16 start, int16 is_absent,
+                      double x, double y, int bins, int taps) {
     const double16 depth = DIVERGENT ? evaluate(g->depth, x, y) : 1;
     const double16 bin = evaluate(g->bin, x, y) / depth;
     const real16 w = TO_REAL16(depth);
@@ -185,18 +193,19 @@ OUT_OF_LINE void add_group(sample sums[TILE][TILE], global const real *data,
     batch b;
     b.input = data;
     b.count = 0;
-    NO_UNROLL for (int strip = 0; strip < t.columns; strip += STRIP)
-    NO_UNROLL for (int y = 0; y < t.rows; y++)
-    NO_UNROLL for (int x = strip; x < SMALLER(strip + STRIP, t.columns); x++)
-        add_views(&b, &sums[y][x], &g, start, is_absent, t.column + x, t.row + y, bins, taps);
+    NO_UNROLL for (int strip = 0; strip < t.columns; strip += STRIP) NO_UNROLL for (int y = 0;
+                                                                                    y < t.rows; y++)
+        NO_UNROLL for (int x = strip; x < SMALLER(strip + STRIP, t.columns); x++)
+            add_views(&b, &sums[y][x], &g, start, is_absent, t.column + x, t.row + y, bins, taps);
     add_batch(&b);
 }
 
 /* A work-item sums all views into a tile. `margin` also bounds the bins that a pixel meets. */
 kernel void planar_adjoint_deep(global const real *data, global real *volume,
                                 global const rd_planar_view_group *views, long view_count,
-                                long bins, long depth, long height, long width, long first_slice, int slices,
-                                long pitch, int margin, int tile_rows, real alpha, real beta) {
+                                long bins, long depth, long height, long width, long first_slice,
+                                int slices, long pitch, int margin, int tile_rows, real alpha,
+                                real beta) {
     sample sums[TILE][TILE];
     tile t = {get_global_id(0) * TILE, get_global_id(1) * tile_rows};
     t.columns = SMALLER(TILE, width - t.column);
@@ -277,15 +286,15 @@ INLINE void add_lines(batch *b, sample *sum, const ray *r, int first_line, int o
 
 #define BINS RD_PLANAR_DEEP_BINS
 
-OUT_OF_LINE void follow_rays(sample sums[][BINS], global const real *image,
-                             const ray rays[][BINS], int views, int bins, int lines, int origin) {
+OUT_OF_LINE void follow_rays(sample sums[][BINS], global const real *image, const ray rays[][BINS],
+                             int views, int bins, int lines, int origin) {
     batch b;
     b.input = image;
     b.count = 0;
     NO_UNROLL for (int line = 0; line < lines; line += TERMS)
-    NO_UNROLL for (int strip = 0; strip < bins; strip += STRIP)
-    NO_UNROLL for (int v = 0; v < views; v++)
-    NO_UNROLL for (int bin = strip; bin < SMALLER(strip + STRIP, bins); bin++) {
+        NO_UNROLL for (int strip = 0; strip < bins; strip += STRIP)
+            NO_UNROLL for (int v = 0; v < views; v++)
+                NO_UNROLL for (int bin = strip; bin < SMALLER(strip + STRIP, bins); bin++) {
         const ray *r = &rays[v][bin];
         if (line < r->end_line && line + TERMS > r->first_line)
             add_lines(&b, &sums[v][bin], r, line, origin);
@@ -314,7 +323,8 @@ kernel void planar_forward_deep(global const real *image, global real *projectio
     follow_rays(sums, image, rays, fan_views, bin_count, LARGER(height, width),
                 margin * (pitch + 1));
     NO_UNROLL for (int v = 0; v < fan_views; v++) {
-        NO_UNROLL for (int b = 0; b < bin_count; b++) EACH_RUN(i) sums[v][b].run[i] *= rays[v][b].factor;
+        NO_UNROLL for (int b = 0; b < bin_count; b++) EACH_RUN(i) sums[v][b].run[i] *=
+            rays[v][b].factor;
         store_samples(projections + ((first_view + v) * depth + first_slice) * bins + first_bin,
                       bins, slices, sums[v], bin_count, alpha, beta);
     }

@@ -32,7 +32,8 @@ typedef struct {
 /* A bundle's way over STRETCH lines. In line i, its rays have their first taps at
  * offset[i] + position[i] + gap + i * spread. */
 typedef struct {
-    INDEX offset[STRETCH] __attribute__((aligned(64))), position[STRETCH] __attribute__((aligned(64)));
+    INDEX offset[STRETCH] __attribute__((aligned(64))),
+        position[STRETCH] __attribute__((aligned(64)));
     vfixed gap, spread;
     vreal depth, depth_slope; /* where the rays cross the first line, and its step */
     global const real *samples;
@@ -40,8 +41,8 @@ typedef struct {
     INDEX lowest, highest; /* the offsets of the zeros beside a line */
 } stretch;
 
-INLINE sheet sheet_of(global real *packed, long group, long group_size, long2 starts,
-                      long2 pitches, long height, long width, int transposed) {
+INLINE sheet sheet_of(global real *packed, long group, long group_size, long2 starts, long2 pitches,
+                      long height, long width, int transposed) {
     return (sheet){packed + group * group_size + (transposed ? starts.y : starts.x) + MARGIN,
                    transposed ? width : height, transposed ? height : width,
                    transposed ? pitches.y : pitches.x};
@@ -101,10 +102,10 @@ INLINE void aim(bundle *b, double3 ray, double3 depth) {
 /* Makes a bundle of those of a few rays that go through the given copy, if there are any. They
  * open by less than a right angle, so these lie side by side. */
 OUT_OF_LINE bool aim_rays(bundle *b, global const rd_planar_view_group *views, long view,
-                        long first, long last, int transposed) {
+                          long first, long last, int transposed) {
     const planar_view v = load_view(views, view);
     const double3 zero = v.bin, depth = v.depth;
-#define BELONGS(bin) (is_transposed(zero - (double)(bin) * depth) == transposed)
+#define BELONGS(bin) (is_transposed(zero - (double)(bin)*depth) == transposed)
     if (!BELONGS(first) && !BELONGS(last))
         return false;
     while (!BELONGS(first))
@@ -130,12 +131,13 @@ INLINE int windows_for(real extent) {
 INLINE void place_windows(stretch *s, double middle, double slope, real extent) {
     s->windows = windows_for(extent);
     const INDEX mask = extent + ALIGNMENT - 1 <= s->windows * LANES ? -ALIGNMENT : -1;
-    const INDEX step = (INDEX)FLOOR(slope * FIXED_ONE + 0.5);
-    vfixed edge = (INDEX)(middle * FIXED_ONE) + step * (TO_INDEX(LANE_NUMBERS) - STRETCH / 2);
     /* A window that is off the image reads only zeros. */
     const vindex lowest = s->windows == ANYWHERE ? -STRETCH : s->lowest + 1 - MARGIN;
     const vindex highest = s->windows == ANYWHERE ? STRETCH : s->highest;
-    UNROLL for (int i = 0; i < STRETCH; i += LANES, edge += LANES * step) {
+    UNROLL for (int i = 0; i < STRETCH; i += LANES) {
+        const vfixed edge =
+            TO_INDEX((middle + (i - STRETCH / 2) * slope) * FIXED_ONE +
+                     CONVERT(RD_JOIN(double, LANES), LANE_NUMBERS) * (slope * FIXED_ONE));
         *(vindex *)(s->offset + i) = SMALLER(LARGER(whole_part(edge) & mask, lowest), highest);
         *(vfixed *)(s->position + i) = edge & ~(mask * FIXED_ONE);
     }
@@ -212,7 +214,8 @@ INLINE void add_tap(vreal sum[SLICES], crossing c, long pitch, int tap, vreal we
 }
 
 /* Joseph's two taps with one multiplication, which leaves more room for the permutes. */
-INLINE void add_interpolated(vreal left[SLICES], vreal rise[SLICES], crossing c, long pitch, int windows) {
+INLINE void add_interpolated(vreal left[SLICES], vreal rise[SLICES], crossing c, long pitch,
+                             int windows) {
     EACH_SLICE(i) {
         const vreal first = pixels_at(c, i * pitch, 0, windows);
         left[i] += first;
@@ -220,7 +223,8 @@ INLINE void add_interpolated(vreal left[SLICES], vreal rise[SLICES], crossing c,
     }
 }
 
-INLINE void follow(bundle *restrict b, const stretch *restrict s, long pitch, int taps, int windows) {
+INLINE void follow(bundle *restrict b, const stretch *restrict s, long pitch, int taps,
+                   int windows) {
     vreal left[SLICES], right[SLICES];
     EACH_SLICE(i) left[i] = right[i] = 0;
     const real peak = 1 - lead_of(taps);
@@ -236,7 +240,8 @@ INLINE void follow(bundle *restrict b, const stretch *restrict s, long pitch, in
             add_interpolated(left, right, c, pitch, windows);
         } else {
             add_tap(left, c, pitch, 0, weight_of(b, c, peak, 1), windows);
-            NO_UNROLL for (int k = 1; k < taps - 1; k++) add_tap(left, c, pitch, k, weight_of(b, c, peak + k, 0), windows);
+            NO_UNROLL for (int k = 1; k < taps - 1; k++)
+                add_tap(left, c, pitch, k, weight_of(b, c, peak + k, 0), windows);
             add_tap(right, c, pitch, taps - 1, weight_of(b, c, peak + taps - 1, -1), windows);
         }
         if (DIVERGENT)
@@ -281,8 +286,9 @@ OUT_OF_LINE void store_bundle(const bundle *b, const sinograms *to, real alpha, 
 
 /* A work-item takes a few neighbouring bins of `fan_views` views, whose rays share cache lines. */
 kernel void planar_forward_bundles(global real *packed, global real *projections,
-                                   global const rd_planar_view_group *views, global const int *members, long view_count,
-                                   long bins, long depth, long height, long width, long first_slice,
+                                   global const rd_planar_view_group *views,
+                                   global const int *members, long view_count, long bins,
+                                   long depth, long height, long width, long first_slice,
                                    long group_size, long2 starts, long2 pitches, int fan_views,
                                    real alpha, real beta) {
     bundle bundles[MAX_BUNDLES];
@@ -295,10 +301,11 @@ kernel void planar_forward_bundles(global real *packed, global real *projections
     NO_UNROLL for (int transposed = 0; transposed < 2; transposed++) {
         bundle *end = bundles;
         NO_UNROLL for (long bin = first_bin; bin < end_bin; bin += LANES)
-        NO_UNROLL for (long view = first_view; view < end_view; view++) end +=
+            NO_UNROLL for (long view = first_view; view < end_view; view++) end +=
             aim_rays(end, views, view, bin, SMALLER(bin + LANES, bins) - 1, transposed);
-        cross_sheet(bundles, end,
-                    sheet_of(packed, group, group_size, starts, pitches, height, width, transposed));
+        cross_sheet(
+            bundles, end,
+            sheet_of(packed, group, group_size, starts, pitches, height, width, transposed));
         NO_UNROLL for (const bundle *b = bundles; b < end; b++) store_bundle(b, &to, alpha, beta);
     }
 }

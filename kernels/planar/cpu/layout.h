@@ -11,7 +11,7 @@ enum {
 
     /* The forward. */
     RD_PLANAR_FAN_BINS = 128, /* one work-item's bins... */
-    RD_PLANAR_FAN_VIEWS = 16, /* ...and its most views */
+    RD_PLANAR_FAN_VIEWS = 32, /* ...and its most views */
     RD_PLANAR_BLOCK = 16,     /* the side of the squares in which slices are packed */
 
     /* Deep stacks: one work-item's pixels and bins. */
@@ -25,7 +25,8 @@ enum {
  * at (x, y) first transposed, then flipped. */
 enum { RD_PLANAR_FLIP_X = 1, RD_PLANAR_FLIP_Y = 2, RD_PLANAR_TRANSPOSE = 4 };
 
-/* Whether a ray steps through the columns, from the sizes of its normal. A diagonal one does not. */
+/* Whether a ray steps through the columns, from the sizes of its normal. A diagonal one does not.
+ */
 #define RD_PLANAR_IS_FLAT(x, y) ((y) > (x) * (1 + 1e-14))
 
 /* The rd_planar_view of consecutive views. The last group repeats the last view. */

@@ -25,9 +25,9 @@ rd_label rd_cpu_options(const rd_cpu_job *job, const char *name, int value) {
     const rd_projection *projection = job->projection;
     rd_label options;
     snprintf(options.text, sizeof options.text,
-             "-DWEIGHTS=%d -DDIVERGENT=%d -DSLICES=%zu -DSIMD_BITS=%d -D%s=%d %s",
+             "-DWEIGHTS=%d -DDIVERGENT=%d -DSLICES=%zu -DSIMD_BITS=%d -D%s=%d",
              (int)projection->weights, projection->geometry->divergent, job->together,
-             rd_variant_simd_bits(projection->variant), name, value, getenv("XO") ? getenv("XO") : "");
+             rd_variant_simd_bits(projection->variant), name, value);
     return options;
 }
 
@@ -91,7 +91,7 @@ static size_t lone_slices(size_t depth) {
 static rd_status make_fold(cpu *self, const rd_planar_view *views, rd_error *err) {
     const rd_projection *projection = self->projection;
     const rd_geometry *g = projection->geometry;
-    if (lone_slices(g->depth) == 0 || g->views < MIN_FOLD_VIEWS || g->width < MIN_FOLD_SIDE || getenv("XN") ||
+    if (lone_slices(g->depth) == 0 || g->views < MIN_FOLD_VIEWS || g->width < MIN_FOLD_SIDE ||
         g->width * g->height * rd_dtype_size(projection->dtype) > MAX_FOLD_SLICE_BYTES)
         return RD_OK;
     rd_status st = RD_OK;
@@ -152,7 +152,7 @@ static rd_status run_stack(const cpu *self, rd_cpu_job *job, rd_direction direct
     const size_t depth = self->projection->geometry->depth;
     const size_t deep = DEEP_BYTES / rd_dtype_size(self->projection->dtype);
     job->together = deep;
-    if (rd_cpu_deep_suits(job, direction) && !getenv("XD"))
+    if (rd_cpu_deep_suits(job, direction))
         RD_CHECK(run(job, direction, (depth + deep / 8) / deep, deep, err));
     if (job->first >= depth)
         return RD_OK;

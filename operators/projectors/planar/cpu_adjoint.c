@@ -76,8 +76,8 @@ rd_status rd_cpu_adjoint(const rd_cpu_job *job, rd_error *err) {
     rd_cpu_job folded = *job;
     folded.alpha = 1;
     folded.beta = 0;
-    RD_CHECK(rd_buffer_new(job->projection->queue, rd_space_bytes(&copies), "folded", &folded.out,
-                           err));
+    RD_CHECK(
+        rd_buffer_new(job->projection->queue, rd_space_bytes(&copies), "folded", &folded.out, err));
     RD_TRY(launch_tiles(&folded, err));
     RD_TRY(unfold(job, folded.out, err));
 done:

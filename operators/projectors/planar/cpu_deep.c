@@ -12,7 +12,8 @@ typedef struct {
 static size_t most_pixels_in_a_line(const rd_cpu_job *job) {
     if (job->projection->weights == RD_WEIGHTS_JOSEPH)
         return 2;
-    const double half_width = job->survey->pixels_per_bin / (M_SQRT1_2 - job->survey->radians_per_bin);
+    const double half_width =
+        job->survey->pixels_per_bin / (M_SQRT1_2 - job->survey->radians_per_bin);
     return (size_t)fmax(2, ceil(2 * half_width));
 }
 

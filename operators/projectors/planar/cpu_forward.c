@@ -9,8 +9,10 @@ typedef struct {
 } packing;
 
 /* The positions in a bundle of 16 rays must not overflow, and it must open by well under a right
- * angle. */
+ * angle. Pixel-driven weights narrow as pixels grow, and magnify the positions' rounding. */
 bool rd_cpu_forward_suits(const rd_cpu_job *job) {
+    if (job->projection->weights == RD_WEIGHTS_PIXEL && job->survey->bins_per_pixel > 16)
+        return false;
     return job->survey->pixels_per_bin <= 8 && job->survey->radians_per_bin <= 1.0 / 24;
 }
 
@@ -50,18 +52,18 @@ static rd_status pack_and_project(const rd_cpu_job *job, const packing *p, rd_bu
 
     const size_t fans = rd_ceil_div(g->bins, RD_PLANAR_FAN_BINS);
     const size_t fan_views = rd_cpu_fan_views(job, fans * job->groups);
-    const rd_call project = {
-        .source = pack.source,
-        .dtype = dtype,
-        .options = options.text,
-        .kernel = "planar_forward_bundles",
-        .global = {fans, rd_ceil_div(views->count, fan_views), job->groups},
-        .local = {1, 1, 1},
-        RD_ARGS(RD_BUF(packed), RD_BUF(job->out), RD_BUF(views->groups), RD_BUF(views->members),
-                RD_U64(views->count), RD_U64(g->bins), RD_U64(g->depth), RD_U64(g->height),
-                RD_U64(g->width), RD_U64(job->first), RD_U64(p->size), RD_BITS(p->starts),
-                RD_BITS(p->pitches), RD_I32(fan_views), RD_REAL(dtype, job->alpha),
-                RD_REAL(dtype, job->beta))};
+    const rd_call project = {.source = pack.source,
+                             .dtype = dtype,
+                             .options = options.text,
+                             .kernel = "planar_forward_bundles",
+                             .global = {fans, rd_ceil_div(views->count, fan_views), job->groups},
+                             .local = {1, 1, 1},
+                             RD_ARGS(RD_BUF(packed), RD_BUF(job->out), RD_BUF(views->groups),
+                                     RD_BUF(views->members), RD_U64(views->count), RD_U64(g->bins),
+                                     RD_U64(g->depth), RD_U64(g->height), RD_U64(g->width),
+                                     RD_U64(job->first), RD_U64(p->size), RD_BITS(p->starts),
+                                     RD_BITS(p->pitches), RD_I32(fan_views),
+                                     RD_REAL(dtype, job->alpha), RD_REAL(dtype, job->beta))};
     return rd_launch(job->projection->queue, &project, err);
 }
 

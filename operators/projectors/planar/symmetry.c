@@ -9,9 +9,9 @@ enum { X = RD_PLANAR_FLIP_X, Y = RD_PLANAR_FLIP_Y, T = RD_PLANAR_TRANSPOSE };
 enum { MAX_CANDIDATES = 8 }; /* keeps the search short when views repeat */
 
 static const int32_t families[][RD_FOLD_COPIES] = {
-    {0, T | X | Y, T | Y, X}, /* a half turn from 0 or 180 degrees */
-    {0, T | X, X | Y, T | Y}, /* a full turn */
-    {0, T, T | Y, Y}};        /* a half turn from 90 or 270 degrees */
+    {0, T | X | Y, T | Y, X},          /* a half turn from 0 or 180 degrees */
+    {0, T | X, X | Y, T | Y},          /* a full turn */
+    {0, T, T | Y, Y}};                 /* a half turn from 90 or 270 degrees */
 static const double tolerance = 4e-15; /* a few roundings */
 
 typedef struct {
