@@ -204,7 +204,7 @@ TEST(planar_variants, symmetric_scans_fold) {
     } cases[] = {
         {"size=2,67,67 bins=80 angles=96 center=33.3", 25},
         {"size=66 bins=80 angles=98 angle_start=-90", 25},
-        {"size=65 bins=50 angles=100 angle_range=-180", 26},
+        {"size=65 bins=50 angles=100 angle_range=-180", 27},
         {"size=5,64,64 bins=50 angles=96 angle_range=360 angle_start=7", 24},
         {"type=fan size=69 bins=90 angles=96 center=50.1 source_origin=200 source_detector=300",
          24},
