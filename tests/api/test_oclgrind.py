@@ -13,9 +13,15 @@ pytestmark = [pytest.mark.unsanitized,
 
 CONE = dict(type="cone", source_origin=50, source_detector=80, pixel_size=1, angle_start=33,
             angles=2, size=(17, 3, 17), rows=13, bins=11)
+PARALLEL = dict(pixel_size=1, angles=(20, 22, 100), center=34.3, bins=70)
+FAN = dict(PARALLEL, type="fan", source_origin=120, source_detector=150, detector_spacing=1.2)
 
 # name: (command, the input's shape, parameters)
 CASES = {
+    "parallel forward": ("forward", (9, 5, 70), PARALLEL),
+    "parallel adjoint": ("adjoint", (3, 9, 70), dict(PARALLEL, size=(9, 3, 130))),
+    "fan forward": ("forward", (5, 70), dict(FAN, model="pixel")),
+    "fan adjoint": ("adjoint", (3, 4, 70), dict(FAN, size=(4, 3, 70))),
     "cone forward": ("forward", (17, 3, 17), CONE),
     "cone adjoint": ("adjoint", (2, 13, 11), CONE),
     "cone fbp": ("reconstruct", (2, 13, 11), CONE),

@@ -134,7 +134,7 @@ INLINE void add_bins(share *mine, local const stage *from, int middle, const sig
 }
 
 INLINE void add_view(share *mine, local const stage *from, int middle, const sight *s) {
-#if HAS_NARROW_PATCHES && !defined(X_DENSE)
+#if HAS_NARROW_PATCHES
     if (s->lowest >= 2) {
         if (s->lowest == 2)
             add_bins(mine, from, middle, s, 4, 2);

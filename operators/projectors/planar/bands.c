@@ -205,24 +205,17 @@ rd_status rd_bands_plan(const rd_projection *projection, rd_band_limits limits, 
     for (size_t i = 0; i < g->views; i++)
         bands->order[i] = (rd_planar_index)p.views[i].index;
 
-    /* Groups that run at the same time then read the same copy of the image, and share the cache.
-     */
-    const size_t across = rd_ceil_div(g->bins, limits.bins);
-    const size_t count = across * rd_ceil_div(g->views, limits.views);
-    for (size_t i = 0; i < 2 * count; i++) {
-        size_t view = i % count / across * limits.views;
-        size_t bin = i % across * limits.bins;
-        if (getenv("XB")) {
-            view = i % (count / across) * limits.views;
-            bin = i % count / (count / across) * limits.bins;
-        }
-        const rd_planar_bundle whole = {.first_view = (rd_planar_index)view,
-                                        .first_bin = (rd_planar_index)bin,
-                                        .views = (int)RD_MIN(limits.views, g->views - view),
-                                        .bins = (int)RD_MIN(limits.bins, g->bins - bin),
-                                        .transposed = i >= count};
-        RD_TRY(divide(&p, whole, err));
-    }
+    /* Groups that run together then read the same part of the image, and share the cache. */
+    for (int transposed = 0; transposed < 2; transposed++)
+        for (size_t bin = 0; bin < g->bins; bin += limits.bins)
+            for (size_t view = 0; view < g->views; view += limits.views) {
+                const rd_planar_bundle whole = {.first_view = (rd_planar_index)view,
+                                                .first_bin = (rd_planar_index)bin,
+                                                .views = (int)RD_MIN(limits.views, g->views - view),
+                                                .bins = (int)RD_MIN(limits.bins, g->bins - bin),
+                                                .transposed = transposed};
+                RD_TRY(divide(&p, whole, err));
+            }
 done:
     free(p.views);
     return st;

@@ -23,15 +23,15 @@ rd_label rd_gpu_options(const rd_gpu_job *job, size_t room, const char *more) {
     rd_label options;
     snprintf(options.text, sizeof options.text,
              "-DWEIGHTS=%d -DDIVERGENT=%d -DSTACKED=%d -DSIDE=%zu -DROOM=%zu -DCOORD=%s -DPTX=%d "
-             "%.40s %s",
+             "%.40s",
              (int)projection->weights, projection->geometry->divergent, job->together > 1,
              job->side, room, device->has_float64 ? "double" : "float",
-             strstr(device->platform, "NVIDIA") != NULL, more, getenv("XO") ? getenv("XO") : "");
+             strstr(device->platform, "NVIDIA") != NULL, more);
     return options;
 }
 
 size_t rd_gpu_local_bytes(const rd_projection *projection) {
-    return RD_MIN(rd_queue_info(projection->queue)->local_memory_bytes, xenv("XL", LOCAL_BYTES));
+    return RD_MIN(rd_queue_info(projection->queue)->local_memory_bytes, LOCAL_BYTES);
 }
 
 size_t rd_gpu_groups_wanted(const rd_projection *projection) {
@@ -72,7 +72,7 @@ static rd_status apply_gpu(void *state, rd_direction direction, double alpha, co
                       .out = out->buffer,
                       .alpha = alpha * rd_planar_unit(projection),
                       .beta = beta,
-                      .side = xenv("XS", largest_group >= 256 ? 16 : 8),
+                      .side = largest_group >= 256 ? 16 : 8,
                       .together = stack};
     if (!self->survey.is_regular || job.side * job.side > largest_group ||
         !(direction == RD_FORWARD ? rd_gpu_forward_suits : rd_gpu_adjoint_suits)(&job))

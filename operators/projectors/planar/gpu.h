@@ -35,7 +35,3 @@ typedef struct {
 
 bool rd_gpu_forward_suits(const rd_gpu_job *job);
 rd_status rd_gpu_forward(const rd_gpu_job *job, rd_gpu_bundles *bundles, rd_error *err);
-
-static inline size_t xenv(const char *name, size_t fallback) {
-    return getenv(name) ? (size_t)atoi(getenv(name)) : fallback;
-}

@@ -40,8 +40,8 @@ static size_t room_of(const rd_gpu_job *job) {
 static tiling tiling_of(const rd_gpu_job *job) {
     /* Pixels that are much larger than bins share none. */
     const bool shares_bins = job->survey->bins_per_pixel < 2;
-    tiling t = {.patch = xenv("XP", shares_bins ? 2 : 1), .room = room_of(job)};
-    t.repeat = xenv("XR", (job->together > 1 ? 2 : 4) / t.patch);
+    tiling t = {.patch = shares_bins ? 2 : 1, .room = room_of(job)};
+    t.repeat = (job->together > 1 ? 2 : 4) / t.patch;
     while (t.patch * t.repeat > 1 &&
            (tile_count(job, &t) * job->stacks < rd_gpu_groups_wanted(job->projection) ||
             4 * bins_met(job, &t) > t.room)) {

@@ -5,9 +5,10 @@
 #include <stdio.h>
 
 enum {
-    MOST_RAYS = 4,    /* for each work-item */
-    FEWEST_LINES = 4, /* of the widest band, at a time */
-    WAVES = 16        /* of groups in one launch, so that its tail matters little */
+    MOST_RAYS = 4,         /* for each work-item */
+    MOST_STACKED_RAYS = 2, /* whose sums take many registers */
+    FEWEST_LINES = 4,      /* of the widest band, at a time */
+    WAVES = 16             /* of groups in one launch, so that its tail matters little */
 };
 
 static size_t room_of(const rd_projection *projection, size_t together) {
@@ -29,7 +30,7 @@ bool rd_gpu_forward_suits(const rd_gpu_job *job) {
 static size_t rays_of(const rd_gpu_job *job, size_t views_at_once) {
     const rd_geometry *g = job->projection->geometry;
     const size_t rows = rd_ceil_div(g->views, views_at_once) * job->stacks;
-    size_t rays = xenv("XY", MOST_RAYS);
+    size_t rays = job->together > 1 ? MOST_STACKED_RAYS : MOST_RAYS;
     for (; rays > 1; rays /= 2) {
         const size_t bins = rays * RD_PLANAR_ABREAST;
         if (rows * rd_ceil_div(g->bins, bins) >= rd_gpu_groups_wanted(job->projection) &&
@@ -118,8 +119,7 @@ rd_status rd_gpu_forward(const rd_gpu_job *job, rd_gpu_bundles *bundles, rd_erro
     const size_t stack_bytes = (size_t)copies_of(bundles) * g->height * g->width * job->together *
                                rd_dtype_size(projection->dtype);
     const size_t fitting = rd_queue_info(projection->queue)->max_buffer_bytes / 8 / stack_bytes;
-    const size_t wanted =
-        rd_ceil_div(xenv("XW", WAVES) * rd_gpu_groups_wanted(projection), bundles->count);
+    const size_t wanted = rd_ceil_div(WAVES * rd_gpu_groups_wanted(projection), bundles->count);
     const size_t at_once = RD_MAX(RD_MIN(RD_MIN(wanted, fitting), job->stacks), 1);
     rd_buffer *packed = NULL;
     rd_status st = rd_buffer_new(projection->queue, at_once * stack_bytes, "packed", &packed, err);

@@ -132,7 +132,7 @@ TEST(planar_variants, gpu_float32) {
 }
 
 TEST(planar_variants, gpu_float64) {
-    check_random_scans(RD_FLOAT64, RD_VARIANT_GPU, 6, 1, 2);
+    check_random_scans(RD_FLOAT64, RD_VARIANT_GPU, 2, 4, 5);
 }
 
 static void check_tuned(const char *const *scans, size_t count) {
