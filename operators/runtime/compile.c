@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-static void append_log(rd_program *program, cl_program handle) {
+static void append_log(rd_program *program, cl_program handle, const char *source) {
     cl_device_id id = program->device->native.device;
     size_t size = 0;
     if (!handle || clGetProgramBuildInfo(handle, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size))
@@ -12,7 +12,7 @@ static void append_log(rd_program *program, cl_program handle) {
     char *log = calloc(size + 1, 1);
     if (log &&
         clGetProgramBuildInfo(handle, id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == CL_SUCCESS)
-        rd_text_puts(&program->log, log + strspn(log, " \n"));
+        rd_build_log_append(&program->log, log, source);
     free(log);
 }
 
@@ -22,10 +22,16 @@ static rd_status check_build(const rd_program *program, cl_int code, rd_error *e
     switch (code) {
     case CL_BUILD_PROGRAM_FAILURE:
     case CL_COMPILE_PROGRAM_FAILURE:
-        return rd_fail(err, RD_EINVALID, NULL, "%s does not compile:\n%s", name, log);
+        return rd_fail(err, RD_EINVALID, NULL, "%s does not compile%s:\n%s", name,
+                       strstr(log, "Parsing error near '}'")
+                           ? " (on NVIDIA's driver, every kernel needs an argument)"
+                           : "",
+                       log);
     case CL_LINK_PROGRAM_FAILURE:
         return rd_fail(err, RD_EINVALID, NULL,
-                       "%s does not link; check that each function is defined once\n%s", name, log);
+                       "%s does not link with the options '%s'; check them, and that each function "
+                       "is defined once\n%s",
+                       name, program->rendered.link_options, log);
     case CL_INVALID_BUILD_OPTIONS:
     case CL_INVALID_COMPILER_OPTIONS:
         return rd_fail(err, RD_EINVALID, "options", "the compiler refuses the options '%s'\n%s",
@@ -48,7 +54,7 @@ static cl_int build_whole(rd_program *program) {
     if (code == CL_SUCCESS)
         code = clBuildProgram(program->handle, 1, &program->device->native.device,
                               program->rendered.options, NULL, NULL);
-    append_log(program, program->handle);
+    append_log(program, program->handle, program->rendered.sources[0].text);
     return code;
 }
 
@@ -67,14 +73,14 @@ static cl_int compile_and_link(rd_program *program, cl_program *parts, const cha
         code = clCompileProgram(parts[i], 1, &native->device, recipe->options, headers,
                                 headers ? parts + sources : NULL, headers ? names + sources : NULL,
                                 NULL, NULL);
-        append_log(program, parts[i]);
+        append_log(program, parts[i], recipe->sources[i].text);
     }
     if (code != CL_SUCCESS)
         return code;
     program->handle = clLinkProgram(native->context, 1, &native->device,
                                     *recipe->link_options ? recipe->link_options : NULL, sources,
                                     parts, NULL, NULL, &code);
-    append_log(program, program->handle);
+    append_log(program, program->handle, "");
     return code;
 }
 

@@ -55,6 +55,9 @@ rd_status rd_program_compile(rd_program *program, rd_error *err);
 bool rd_program_load_binary(rd_program *program, const void *binary, size_t size);
 rd_status rd_program_keep(const rd_program *program, const char *folder, rd_error *err);
 
+/* build_log.c: appends the log of compiling `rendered`, with the author's files and lines. */
+void rd_build_log_append(rd_text *out, const char *log, const char *rendered);
+
 /* disk_cache.c: loads the program, or compiles and stores it. */
 rd_status rd_disk_cache_obtain(rd_program *program, rd_error *err);
 void rd_disk_cache_clear(const rd_device *device);

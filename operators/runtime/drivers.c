@@ -124,7 +124,7 @@ static bool copy_vendor_files(void) {
  * loader now points at the scratch folder. */
 static bool announce_nvidia(void) {
     char folder[PATH_MAX + 1];
-    if (getenv("OCL_ICD_VENDORS") || getenv("OCL_ICD_FILENAMES") || getenv("OPENCL_VENDOR_PATH"))
+    if (getenv("OCL_ICD_VENDORS") || getenv("OPENCL_VENDOR_PATH"))
         return false;
     if (!dlopen(NVIDIA_LIBRARY, RTLD_LAZY) || copy_vendor_files() ||
         !write_vendor_file(0, NVIDIA_LIBRARY "\n"))

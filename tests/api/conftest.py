@@ -35,3 +35,10 @@ def radond(tmp_path):
 def outside_data():
     """outside_data("scans/tooth.h5") is a path under $RADOND_DATA, or skips the test."""
     return data_file
+
+
+@pytest.fixture
+def only_pocl(server):
+    devices = server.get("/v1/devices").ok().json()["devices"]
+    if [device["platform"] for device in devices] != ["Portable Computing Language"]:
+        pytest.skip("this needs a machine whose one device is PoCL's")

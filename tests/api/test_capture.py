@@ -78,7 +78,7 @@ def test_a_capture_holds_the_input_and_the_result(server):
     assert IMAGE.tobytes() in [unpack(a["before"]) for a in arguments if "before" in a]
     assert reply.array().tobytes() in [unpack(a["after"]) for a in arguments if "after" in a]
     assert all(a["name"] and a["type"] for a in arguments)
-    assert not any("#include" in text for call in calls for text in call["sources"].values())
+    assert not any('#include "' in text for call in calls for text in call["sources"].values())
     server.get(f"{path}/{len(calls)}.c").problem(404)
     server.delete(path).ok()
     server.get(path).problem(404)

@@ -14,12 +14,6 @@ def devices(server):
     return server.get("/v1/devices").ok().json()["devices"]
 
 
-@pytest.fixture
-def only_pocl(server):
-    if [device["platform"] for device in devices(server)] != ["Portable Computing Language"]:
-        pytest.skip("this needs a machine whose one device is PoCL's")
-
-
 def test_devices_are_described(server, radond):
     [device] = [device for device in devices(server) if device["in_use"]]
     assert device["name"] in server.first_line + server.log()
@@ -53,7 +47,7 @@ def test_nvidia_without_a_vendor_file_is_tried_and_never_passed_over_in_silence(
         }""")
     subprocess.run(["cc", "-shared", "-fPIC", "driver.c", "-o", "libnvidia-opencl.so.1"],
                    cwd=tmp_path, check=True)
-    env = {"LD_LIBRARY_PATH": tmp_path}
+    env = {"LD_LIBRARY_PATH": tmp_path, "OCL_ICD_FILENAMES": "libpocl.so.2"}  # as images set it
     server = start_server(env=env)
     assert "asked for clIcdGetPlatformIDsKHR" in server.log()
     assert "NVIDIA" in server.log() and "NVIDIA" in server.get("/v1/devices").json()["notice"]

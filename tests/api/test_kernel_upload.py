@@ -112,8 +112,8 @@ def test_parts_are_linked_and_kept(service):
     ("global int *a", [{"output": "a", "shape": [2 ** 40]}], {}, 413, "--kernel-memory-limit"),
     ("global int *a", [{**OUT, "shape": [2 ** 23]}], {"capture": True}, 413, "argument 0"),
     ("void", [], {"globl": 1}, 422, "did you mean 'global'"),
-    ("void", [], {"size": 0.5}, 422, "whole numbers"),
-    ("void", [], {"local": 60000}, 422, "too large"),
+    ("global int *a", [OUT], {"size": 0.5}, 422, "whole numbers"),
+    ("global int *a", [OUT], {"local": 60000}, 422, "too large"),
 ])
 def test_bad_requests_are_explained(service, parameters, arguments, members, status, words):
     reply = run(service, f"kernel void k({parameters}) {{}}", *arguments, **members)

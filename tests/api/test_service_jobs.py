@@ -115,7 +115,7 @@ def test_a_key_makes_a_retry_safe(server):
     refusal(other, 422, "Idempotency-Key")
 
 
-def test_requests_spread_over_devices(start_server):
+def test_requests_spread_over_devices(only_pocl, start_server):
     server = start_server("--device", "0,1", env={"POCL_DEVICES": "pthread pthread"})
     for value in (1, 2):
         answer = server.post("/v1/reconstruct", npy(disc(value=value)))

@@ -14,7 +14,7 @@
     "    tile[get_local_id(0)] = again[i] + i + k.shift + (none ? 9 : 0);\n"                       \
     "    out[i] = tile[get_local_id(0)] * k.gain * pair.y * " factor ";\n"                         \
     "}\n"                                                                                          \
-    "kernel void idle(void) {}\n"
+    "kernel void idle(int unused) {}\n"
 
 static void free_capture(void *capture) {
     rd_capture_free(capture);
@@ -36,7 +36,8 @@ static rd_capture *capture_calls(const char *words, int count) {
                            .offset = {64},
                            RD_ARGS(RD_BUF(data), RD_BUF(data), RD_BUF(NULL), RD_LOCAL(64),
                                    RD_BITS(pair), RD_BITS(knobs))};
-    const rd_call idle = {.program = scale.program, .kernel = "idle", .global = {1}};
+    const rd_call idle = {
+        .program = scale.program, .kernel = "idle", .global = {1}, RD_ARGS(RD_I32(0))};
     OK(rd_capture_new(test_settings("capture=true %s", words), &capture, ERR));
     rd_queue_set_capture(test_queue(), test_defer(capture, free_capture));
     for (int i = 0; i < count; i++)

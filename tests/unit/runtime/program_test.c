@@ -2,6 +2,7 @@
 
 #include "operators/base/file.h"
 #include "operators/base/parallel.h"
+#include "operators/runtime/compiled.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -155,6 +156,16 @@ TEST(program, errors_name_the_authors_files_and_lines) {
     rd_program *program = NULL;
     EXPECT_FAILS(rd_program_build(test_queue(), &recipe, &program, ERR), RD_EINVALID, "part.h:3:");
     EXPECT_THAT(strstr(ERR->detail, "mine.cl:5:") != NULL, "%s", ERR->detail);
+}
+
+TEST(program, a_log_that_ignores_line_marks_is_corrected) {
+    const char *pasted = "#define A\n#line 1 \"mine.cl\"\n#line 1 \"part.h\"\n\nfault\n"
+                         "#line 2 \"mine.cl\"\nfault\n";
+    rd_text log = {0};
+    rd_build_log_append(&log, "<kernel>:1:9: a\n<kernel>:5:1: b\n<kernel>:7:1: c\n", pasted);
+    EXPECT_THAT(strcmp(log.data, "<kernel>:1:9: a\npart.h:2:1: b\nmine.cl:2:1: c\n") == 0, "%s",
+                log.data);
+    rd_text_free(&log);
 }
 
 TEST(runtime, refuses_a_bad_device_list) {
