@@ -11,7 +11,6 @@ enum { FEWEST_BINS = 8, MOST_REBINNINGS = 4, MOST_VIEWS_AVERAGED = 16 };
 static const double LEAST_CONFIDENCE = 0.25;
 /* In bins. */
 static const double PRECISE = 0.1, SETTLED = 0.05;
-static const double MOST_FAN_DISTORTION = 4; /* across the detector, in rays taken as parallel */
 /* The angle by which the end views may miss being opposite, at most and at best. */
 static const double WIDEST_END_GAP = 16 * M_PI / 180, NARROW_END_GAP = 2.5 * M_PI / 180;
 
@@ -72,20 +71,6 @@ done:
     return st;
 }
 
-/* A wrong trial centre just turns and shifts a rebinned fan, but for a part of the order of the
- * fan's angle squared, so a few rounds settle it. */
-static rd_status from_opposite_rays(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
-    const double remaining = pow(rd_rays_half_fan(rays), 2);
-    double trial = (double)(rays->space.dim[2] - 1) / 2;
-    for (int round = 0; round < MOST_REBINNINGS; round++) {
-        RD_CHECK(match_opposites(rays, trial, out, err));
-        if (!isfinite(out->error) || remaining * fabs(out->center - trial) < SETTLED)
-            break;
-        trial = out->center;
-    }
-    return RD_OK;
-}
-
 /* Extrapolating the end views holds only at scales over which little moves meanwhile. */
 static rd_status match_ends(const rd_rays *rays, size_t averaged, rd_axis_estimate *out,
                             rd_error *err) {
@@ -101,7 +86,10 @@ done:
 }
 
 /* Averaging views quiets noise but blurs motion, so it goes only as far as is needed. */
-static rd_status from_end_views(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
+static rd_status from_end_views(const rd_rays *rays, double trial, rd_axis_estimate *out,
+                                rd_error *err) {
+    (void)trial; /* it would only turn both ends alike */
+    *out = NO_ESTIMATE;
     for (size_t averaged = 1; averaged <= MOST_VIEWS_AVERAGED; averaged *= 2) {
         if (out->error <= PRECISE || 2 * averaged > rays->count ||
             (averaged > 1 && (double)averaged * rays->step > WIDEST_END_GAP / 3))
@@ -114,12 +102,28 @@ static rd_status from_end_views(const rd_rays *rays, rd_axis_estimate *out, rd_e
     return RD_OK;
 }
 
-typedef rd_status finder_fn(const rd_rays *rays, rd_axis_estimate *out, rd_error *err);
+typedef rd_status finder_fn(const rd_rays *rays, double trial, rd_axis_estimate *out,
+                            rd_error *err);
+
+/* A wrong trial centre just turns and shifts a rebinned fan, but for a part of the order of the
+ * fan's angle squared, so a few rounds settle it. */
+static rd_status settle(const rd_rays *rays, finder_fn *find, rd_axis_estimate *out,
+                        rd_error *err) {
+    const double remaining = pow(rd_rays_half_fan(rays), 2);
+    double trial = (double)(rays->space.dim[2] - 1) / 2;
+    for (int round = 0; round < MOST_REBINNINGS; round++) {
+        RD_CHECK(find(rays, trial, out, err));
+        if (!isfinite(out->error) || remaining * fabs(out->center - trial) < SETTLED)
+            break;
+        trial = out->center;
+    }
+    return RD_OK;
+}
 
 static rd_status try_finder(const rd_rays *rays, finder_fn *find, const char *method,
                             rd_axis_estimate *best, rd_center *out, rd_error *err) {
     rd_axis_estimate estimate = NO_ESTIMATE;
-    RD_CHECK(find(rays, &estimate, err));
+    RD_CHECK(settle(rays, find, &estimate, err));
     const double confidence = estimate.confidence / hypot(1, 2 * estimate.error);
     if (estimate.error >= best->error || confidence < LEAST_CONFIDENCE)
         return RD_OK;
@@ -134,19 +138,18 @@ static rd_status find(const rd_rays *rays, rd_center *out, rd_error *err) {
     /* The rays at a fan's very edge seldom meet the sample, so half the fan is counted. */
     const bool has_opposites =
         rays->is_full_turn || rd_rays_half_fan(rays) - end_gap > 2 * rays->step;
-    const bool is_parallel =
-        rd_rays_half_fan(rays) * (double)rays->space.dim[2] < MOST_FAN_DISTORTION;
-    const bool has_ends = is_parallel && !rays->is_full_turn && fabs(end_gap) <= WIDEST_END_GAP;
+    const bool has_ends =
+        !rays->is_full_turn && fabs(end_gap) + rd_rays_half_fan(rays) <= WIDEST_END_GAP;
     rd_axis_estimate best = NO_ESTIMATE;
     out->method = has_opposites || has_ends
                       ? "no centre makes opposite views agree"
                       : "the scan has no opposite views, and no whole sample to follow";
     if (has_opposites)
-        RD_CHECK(try_finder(rays, from_opposite_rays, "opposite rays", &best, out, err));
+        RD_CHECK(try_finder(rays, match_opposites, "opposite rays", &best, out, err));
     if (has_ends && best.error > PRECISE)
         RD_CHECK(try_finder(rays, from_end_views, "end views", &best, out, err));
     /* An uneven air level misleads the centre of mass unseen, so it comes last. */
-    if (is_parallel && (!out->found || end_gap > NARROW_END_GAP))
+    if (!out->found || (end_gap > NARROW_END_GAP && best.error > PRECISE))
         RD_CHECK(try_finder(rays, rd_axis_from_mass, "centre of mass", &best, out, err));
     return RD_OK;
 }

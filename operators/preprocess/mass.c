@@ -3,7 +3,6 @@
 #include "operators/preprocess/rays.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MOST_VIEWS = 256, FEWEST_VIEWS = 6 };
 
@@ -17,20 +16,20 @@ typedef struct {
     double air, air_step; /* its level, and its change from the left edge to the right */
 } moments;
 
-static moments measure(const rd_rays *rays, size_t place, float *line) {
+static moments measure(const rd_rays *rays, double trial, double angle, float *line) {
     const size_t bins = rays->space.dim[2], edge = RD_MAX(bins / 64, (size_t)1);
     double left = 0, right = 0, mass = 0, moment = 0;
-    memset(line, 0, bins * sizeof *line);
-    for (size_t row = 0; row < rays->rows; row++)
-        rd_rays_add(rays, place, row, 1, line);
+    rd_rays_parallel(rays, trial, angle, line);
     for (size_t i = 0; i < edge; i++) {
         left += line[i] / (double)edge;
         right += line[bins - 1 - i] / (double)edge;
     }
     for (size_t bin = 0; bin < bins; bin++) {
-        const double matter = line[bin] - (left + right) / 2;
+        const double from = rd_rays_offset(rays, trial, (double)bin - 0.5);
+        const double to = rd_rays_offset(rays, trial, (double)bin + 0.5);
+        const double matter = (line[bin] - (left + right) / 2) * (to - from);
         mass += matter;
-        moment += matter * (double)bin;
+        moment += matter * (trial + (from + to) / 2);
     }
     return (moments){mass, moment / mass, (left + right) / 2, right - left};
 }
@@ -68,22 +67,26 @@ static rd_axis_estimate fit_constant(double *position, double *cosine, double *s
     return (rd_axis_estimate){product / norm, sqrt(misfit * (1 + (double)count / 16) / norm), 0};
 }
 
-rd_status rd_axis_from_mass(const rd_rays *rays, rd_axis_estimate *out, rd_error *err) {
+rd_status rd_axis_from_mass(const rd_rays *rays, double trial, rd_axis_estimate *out,
+                            rd_error *err) {
     const size_t count = RD_MIN(rays->count, (size_t)MOST_VIEWS);
     const double bins = (double)rays->space.dim[2];
     double position[MOST_VIEWS], cosine[MOST_VIEWS], sine[MOST_VIEWS];
     double mass = 0, mass_squared = 0, air = 0, air_step = 0;
+    double first, span;
     float *line;
+    rd_rays_complete_arc(rays, trial, &first, &span);
     *out = (rd_axis_estimate){.error = INFINITY};
-    if (count < FEWEST_VIEWS)
+    if (count < FEWEST_VIEWS || span <= 0)
         return RD_OK;
     RD_CHECK(RD_ALLOC(line, rays->space.dim[2], err));
     for (size_t i = 0; i < count; i++) {
-        const size_t place = i * rays->count / count;
-        const moments m = measure(rays, place, line);
+        const double along = rays->angle[i * rays->count / count] - rays->angle[0];
+        const double angle = first + along * span / rays->span;
+        const moments m = measure(rays, trial, angle, line);
         position[i] = m.position;
-        cosine[i] = cos(rays->angle[place]);
-        sine[i] = sin(rays->angle[place]);
+        cosine[i] = cos(angle);
+        sine[i] = sin(angle);
         mass += m.mass / (double)count;
         mass_squared += m.mass * m.mass / (double)count;
         air = fmax(air, fabs(m.air));

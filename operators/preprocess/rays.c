@@ -103,11 +103,6 @@ void rd_rays_close(rd_rays *rays) {
     free(rays->angle);
 }
 
-void rd_rays_add(const rd_rays *rays, size_t place, size_t row, double factor, float *line) {
-    for (size_t bin = 0; bin < rays->space.dim[2]; bin++)
-        line[bin] += (float)(factor * rays->weight[row] * sample(rays, place, row, bin));
-}
-
 /* The angle that a bin spans at the middle of the fan; 0 for parallel rays. */
 static double bin_angle(const rd_rays *rays) {
     const rd_geometry *g = rays->geometry;
@@ -142,6 +137,28 @@ static bool locate(const rd_rays *rays, double angle, size_t *place, double *fra
     const double gap = rays->angle[*place + 1] - rays->angle[*place];
     *fraction = gap > SAME_ANGLE ? (angle - rays->angle[*place]) / gap : 0;
     return true;
+}
+
+void rd_rays_complete_arc(const rd_rays *rays, double trial, double *first, double *span) {
+    const double lowest = fan_angle(rays, trial, 0);
+    *first = rays->angle[0] - lowest;
+    *span = rays->span + lowest - fan_angle(rays, trial, (double)rays->space.dim[2] - 1);
+}
+
+void rd_rays_parallel(const rd_rays *rays, double trial, double angle, float *line) {
+    size_t place = 0;
+    for (size_t bin = 0; bin < rays->space.dim[2]; bin++) {
+        double later, sum = 0;
+        if (locate(rays, angle + fan_angle(rays, trial, (double)bin), &place, &later))
+            for (size_t row = 0; row < rays->rows; row++)
+                sum += rays->weight[row] * ((1 - later) * sample(rays, place, row, bin) +
+                                            later * sample(rays, place + 1, row, bin));
+        line[bin] = (float)sum;
+    }
+}
+
+double rd_rays_offset(const rd_rays *rays, double trial, double bin) {
+    return (bin - trial) / hypot(1, (bin - trial) * bin_angle(rays));
 }
 
 typedef struct {
@@ -232,16 +249,22 @@ static double end_gap(const rd_rays *rays, size_t skip, size_t count) {
 
 rd_status rd_rays_ends(const rd_rays *rays, size_t averaged, rd_line_pairs *pairs, double *reach,
                        rd_error *err) {
+    const size_t bins = rays->space.dim[2];
     const double outer = end_gap(rays, 0, averaged), inner = end_gap(rays, averaged, averaged);
-    const double beyond = outer / fmax(inner - outer, SAME_ANGLE);
-    RD_CHECK(rd_line_pairs_new(rays->rows, rays->space.dim[2], pairs, err));
+    RD_CHECK(rd_line_pairs_new(rays->rows, bins, pairs, err));
     pairs->rows = pairs->independent = rays->rows;
-    *reach = sqrt(fabs(outer * inner));
-    for (size_t early = 0; early < 2 * averaged; early++)
-        for (size_t row = 0; row < rays->rows; row++) {
-            const double factor = early < averaged ? 1 + beyond : -beyond;
-            rd_rays_add(rays, early, row, factor, rd_line(pairs, 2 * row));
-            rd_rays_add(rays, rays->count - 1 - early, row, factor, rd_line(pairs, 2 * row + 1));
+    *reach = hypot(sqrt(fabs(outer * inner)), rd_rays_half_fan(rays));
+    for (size_t line = 0; line < 2 * rays->rows; line++)
+        for (size_t bin = 0; bin < bins; bin++) {
+            const size_t row = line / 2, is_late = line % 2;
+            const double fan = fan_angle(rays, (double)(bins - 1) / 2, (double)bin);
+            const double beyond =
+                (outer + (is_late ? 2 : -2) * fan) / fmax(inner - outer, SAME_ANGLE);
+            double sum = 0;
+            for (size_t k = 0; k < 2 * averaged; k++)
+                sum += (k < averaged ? 1 + beyond : -beyond) *
+                       sample(rays, is_late ? rays->count - 1 - k : k, row, bin);
+            rd_line(pairs, line)[bin] = (float)(rays->weight[row] * sum);
         }
     return RD_OK;
 }

@@ -34,10 +34,14 @@ typedef struct {
 rd_status rd_rays_open(const rd_geometry *geometry, const rd_space *space, const void *samples,
                        rd_rays *rays, rd_error *err);
 void rd_rays_close(rd_rays *rays);
-/* Adds `factor` times a row in use, of the view at this place on the arc, to `line`. */
-void rd_rays_add(const rd_rays *rays, size_t place, size_t row, double factor, float *line);
 
 double rd_rays_half_fan(const rd_rays *rays); /* 0 for parallel rays */
+/* The directions in which every bin has a ray. */
+void rd_rays_complete_arc(const rd_rays *rays, double trial, double *first, double *span);
+/* Each bin's ray in that direction, summed over the rows in use. */
+void rd_rays_parallel(const rd_rays *rays, double trial, double angle, float *line);
+/* By how much a bin's ray misses the axis, in bins as large as the central one. */
+double rd_rays_offset(const rd_rays *rays, double trial, double bin);
 /* Pairs of opposite parallel projections. A fan is rebinned around the trial centre. */
 rd_status rd_rays_opposite(const rd_rays *rays, double trial, rd_line_pairs *pairs, rd_error *err);
 /* The detector bin at this position along those lines. */
@@ -48,5 +52,6 @@ double rd_rays_bin(const rd_rays *rays, double trial, double position);
 rd_status rd_rays_ends(const rd_rays *rays, size_t averaged, rd_line_pairs *pairs, double *reach,
                        rd_error *err);
 
-/* Fits a sinusoid to the centres of mass of parallel views that hold the whole sample. */
-rd_status rd_axis_from_mass(const rd_rays *rays, rd_axis_estimate *out, rd_error *err);
+/* Fits a sinusoid to the centres of mass of views that hold the whole sample. */
+rd_status rd_axis_from_mass(const rd_rays *rays, double trial, rd_axis_estimate *out,
+                            rd_error *err);

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define FAN "type=fan source_origin=200 source_detector=400 detector_spacing=2"
+#define NARROW_FAN "type=fan source_origin=5000 source_detector=10000 detector_spacing=2"
 
 typedef struct {
     double noise, stripes, air; /* against line integrals of about 1 */
@@ -79,7 +80,9 @@ static const char *const ORBITS[] = {
     "type=cone source_origin=300 source_detector=450 detector_spacing=1.5 angles=200 bins=256 "
     "rows=3 center=118.6",
     FAN " angles=240 angle_range=-360 bins=256 center=109.2",
-    FAN " angles=250 angle_range=250 bins=256 rows=4 center=135.45"};
+    FAN " angles=250 angle_range=250 bins=256 rows=4 center=135.45",
+    FAN " angles=180 angle_range=180 bins=256 rows=4 center=135.45",
+    NARROW_FAN " angles=180 angle_range=180 bins=256 rows=4 center=112.7"};
 
 TEST(center, in_every_kind_of_orbit) {
     expect_scans_found(ORBITS, RD_COUNT(ORBITS), (conditions){.radius = 80});
@@ -114,7 +117,9 @@ TEST(center, with_few_views_or_a_limited_arc) {
     const char *const scans[] = {"angles=12 bins=256 center=140.6",
                                  "angles=45 bins=256 center=118.2",
                                  "angles=2 angle_range=360 bins=256 center=118.2",
-                                 "angles=120 angle_range=120 bins=256 center=133.3"};
+                                 "angles=120 angle_range=120 bins=256 center=133.3",
+                                 FAN " angles=140 angle_range=140 bins=256 center=141.3",
+                                 NARROW_FAN " angles=30 angle_range=-180 bins=256 center=110.8"};
     expect_scans_found(scans, RD_COUNT(scans), (conditions){.radius = 80, .air = 0.2});
 }
 
