@@ -5,16 +5,16 @@
 #define PROFILE_VIEWS 128
 #define PROFILE_BINS 32
 
-/* Per detector row, over some views: the sums at both edges, `inset` bins inside them, and of the
- * peaks. */
+/* Per detector row, over some views: the sums at both edges, `inset` bins inside them, of the
+ * peaks, and of the steps between neighbours at the edges. */
 __kernel void profile_rows(__global const real *data, __global float *profiles, ulong views,
                            ulong rows, ulong bins, ulong inset) {
     __local float4 edge_sums[MAX_WORKERS];
-    __local float peak_sums[MAX_WORKERS];
+    __local float2 level_sums[MAX_WORKERS];
     const ulong row = get_group_id(0), worker = get_local_id(0);
     const ulong used = min(views, (ulong)PROFILE_VIEWS);
     float4 edges = 0;
-    float peaks = 0;
+    float2 levels = 0;
     for (ulong i = worker; i < used; i += get_local_size(0)) {
         __global const real *p = data + (i * views / used * rows + row) * bins;
         edges +=
@@ -22,19 +22,20 @@ __kernel void profile_rows(__global const real *data, __global float *profiles, 
         float peak = 0;
         for (ulong k = 0; k < PROFILE_BINS; k++)
             peak = fmax(peak, fabs((float)p[(2 * k + 1) * bins / (2 * PROFILE_BINS)]));
-        peaks += peak;
+        const real step = (fabs(p[1] - p[0]) + fabs(p[bins - 1] - p[bins - 2])) / 2;
+        levels += (float2)(peak, (float)step);
     }
     edge_sums[worker] = edges;
-    peak_sums[worker] = peaks;
+    level_sums[worker] = levels;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (worker != 0)
         return;
     for (ulong i = 1; i < get_local_size(0); i++) {
         edges += edge_sums[i];
-        peaks += peak_sums[i];
+        levels += level_sums[i];
     }
-    vstore4(edges, 0, profiles + 5 * row);
-    profiles[5 * row + 4] = peaks;
+    vstore4(edges, 0, profiles + 6 * row);
+    vstore2(levels, 0, profiles + 6 * row + 4);
 }
 
 /* Past an edge, the weighted edge sample fades out over that side's pad width. */

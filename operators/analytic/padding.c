@@ -8,10 +8,12 @@
 /* An edge is cut off when it holds this share of the row's peak, and would go on for these bins. */
 #define CUT_OFF_LEVEL 0.05
 #define CUT_OFF_BINS 1.5
+/* A row of air may seem cut off, which does no harm. Its edge is within this many steps of 0. */
+#define NOISE_STEPS 3
 
 /* Sums over some of the views, as kernels/filter/rows.cl writes them. */
 typedef struct {
-    float edge[2], inside[2], peak;
+    float edge[2], inside[2], peak, step;
 } profile;
 
 static rd_status read_profiles(const rd_array *data, size_t inset, profile *profiles,
@@ -61,9 +63,10 @@ rd_status rd_padding_widths(const rd_array *data, int pad, const bool tapered[2]
         RD_TRY(read_profiles(data, inset, profiles, err));
         for (size_t i = 0; i < 2 * rows; i++) {
             const int side = (int)(i % 2);
+            const profile *row = &profiles[i / 2];
             if (!tapered[side])
-                values[i] = pad_width(&profiles[i / 2], side, pad, (double)inset, (double)bins);
-            padded = padded || values[i] > 0;
+                values[i] = pad_width(row, side, pad, (double)inset, (double)bins);
+            padded = padded || (values[i] > 0 && fabsf(row->edge[side]) > NOISE_STEPS * row->step);
         }
     }
     if (padded && pad == RD_UNSET)

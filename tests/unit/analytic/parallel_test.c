@@ -165,6 +165,15 @@ TEST_EACH(a_wide_sample_is_padded) {
     EXPECT_NEAR(core_mean(just_fits, DISC(32)), 1, 0.01);
 }
 
+TEST_EACH(rows_of_noisy_air_draw_no_warning) {
+    const rd_geometry *g = test_geometry("bins=64 rows=40 size=40,8,8 angles=30");
+    double *scan = exact_scan(g, SPOT);
+    for (size_t i = 0; i < (size_t)30 * 40 * 64; i++)
+        scan[i] = test_uniform(-0.01, 0.01);
+    const rd_array *data = test_array(rd_geometry_projections(g, RD_FLOAT32), scan);
+    EXPECT(!*reconstruct_data(method, g, data, "").warning);
+}
+
 TEST_EACH(a_slice_is_the_same_alone) {
     const rd_geometry *stack = test_geometry("bins=64 rows=13 size=13,64,64 angles=91");
     const rd_geometry *one = test_geometry(PARALLEL "angles=91");
