@@ -44,6 +44,7 @@ include server/store/files.am
 include server/debug/files.am
 include server/task/files.am
 include server/jobs/files.am
+include server/cluster/files.am
 include server/http/files.am
 include server/cli/files.am
 include server/packaging/files.am

@@ -87,22 +87,42 @@ void rd_report_text(rd_report *report, const char *key, const char *text) {
     pthread_mutex_unlock(&report->lock);
 }
 
-static void update_number(rd_report *report, const char *key, double value, bool add) {
+static double combined(rd_combine combine, double old, double value) {
+    switch (combine) {
+    case RD_COMBINE_SUM:
+        return old + value;
+    case RD_COMBINE_NORM:
+        return hypot(old, value);
+    case RD_COMBINE_MAX:
+        return fmax(old, value);
+    default:
+        return value;
+    }
+}
+
+void rd_report_combine(rd_report *report, const char *key, double value, rd_combine combine) {
     if (!report)
         return;
     pthread_mutex_lock(&report->lock);
+    const bool is_new = !rd_report_find(report, key);
     rd_fact *fact = claim(report, key, 1);
-    if (fact)
-        fact->values[0] = add ? fact->values[0] + value : value;
+    if (fact) {
+        fact->values[0] = is_new ? value : combined(combine, fact->values[0], value);
+        fact->combine = combine;
+    }
     pthread_mutex_unlock(&report->lock);
 }
 
 void rd_report_number(rd_report *report, const char *key, double value) {
-    update_number(report, key, value, false);
+    rd_report_combine(report, key, value, RD_COMBINE_LATEST);
 }
 
 void rd_report_add(rd_report *report, const char *key, double amount) {
-    update_number(report, key, amount, true);
+    rd_report_combine(report, key, amount, RD_COMBINE_SUM);
+}
+
+void rd_report_max(rd_report *report, const char *key, double value) {
+    rd_report_combine(report, key, value, RD_COMBINE_MAX);
 }
 
 void rd_report_series(rd_report *report, const char *key, size_t index, double value,
@@ -112,21 +132,10 @@ void rd_report_series(rd_report *report, const char *key, size_t index, double v
     pthread_mutex_lock(&report->lock);
     rd_fact *fact = claim(report, key, index + 1);
     if (fact) {
-        double *item = &fact->values[index];
-        *item = combine == RD_COMBINE_SUM ? *item + value : hypot(*item, value);
+        fact->values[index] = combined(combine, fact->values[index], value);
         fact->is_series = true;
+        fact->combine = combine;
     }
-    pthread_mutex_unlock(&report->lock);
-}
-
-void rd_report_max(rd_report *report, const char *key, double value) {
-    if (!report)
-        return;
-    pthread_mutex_lock(&report->lock);
-    const bool is_new = !rd_report_find(report, key);
-    rd_fact *fact = claim(report, key, 1);
-    if (fact)
-        fact->values[0] = is_new ? value : fmax(fact->values[0], value);
     pthread_mutex_unlock(&report->lock);
 }
 
@@ -141,8 +150,9 @@ void rd_report_curve(rd_report *report, const char *key, const double *values, s
     rd_fact *fact = claim(report, key, count);
     for (size_t i = 0; fact && i < fact->count; i++) {
         const double old = i < known ? fact->values[i] : last, value = values[RD_MIN(i, count - 1)];
-        fact->values[i] = combine == RD_COMBINE_SUM ? old + value : hypot(old, value);
+        fact->values[i] = combined(combine, old, value);
         fact->is_series = true;
+        fact->combine = combine;
     }
     pthread_mutex_unlock(&report->lock);
 }

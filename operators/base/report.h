@@ -7,15 +7,21 @@
 
 typedef struct rd_report rd_report;
 
+typedef enum {
+    RD_COMBINE_LATEST,
+    RD_COMBINE_SUM,
+    RD_COMBINE_NORM, /* root of the sum of squares */
+    RD_COMBINE_MAX
+} rd_combine;
+
 typedef struct {
     char *key;
     char *text; /* NULL for numbers */
     double *values;
     size_t count;
     bool is_series;
+    rd_combine combine; /* so that the reports of several processes can be merged too */
 } rd_fact;
-
-typedef enum { RD_COMBINE_SUM, RD_COMBINE_NORM /* root of the sum of squares */ } rd_combine;
 
 rd_status rd_report_new(rd_report **out, rd_error *err);
 void rd_report_free(rd_report *report);
@@ -24,6 +30,7 @@ void rd_report_free(rd_report *report);
 void rd_report_warn(rd_report *report, const char *format, ...) RD_PRINTF(2);
 void rd_report_text(rd_report *report, const char *key, const char *text);
 void rd_report_number(rd_report *report, const char *key, double value);
+void rd_report_combine(rd_report *report, const char *key, double value, rd_combine combine);
 /* Adds to a count that starts at 0. */
 void rd_report_add(rd_report *report, const char *key, double amount);
 /* Combines `value` into item `index` of a series, which grows with zeros as needed. */

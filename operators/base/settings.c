@@ -77,6 +77,15 @@ rd_status rd_settings_fill(rd_settings *settings, const rd_settings *from, rd_er
     return RD_OK;
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const rd_setting *)a)->name, ((const rd_setting *)b)->name);
+}
+
+void rd_settings_sort(rd_settings *settings) {
+    if (settings->count > 0)
+        qsort(settings->items, settings->count, sizeof *settings->items, compare_names);
+}
+
 rd_status rd_settings_parse(rd_settings *settings, const char *words, rd_error *err) {
     rd_status st = RD_OK;
     char *copy = NULL;

@@ -25,6 +25,8 @@ rd_status rd_settings_set_list(rd_settings *settings, const char *name, const do
 void rd_settings_remove(rd_settings *settings, const char *name);
 /* Adds those of `from` that `settings` lacks. */
 rd_status rd_settings_fill(rd_settings *settings, const rd_settings *from, rd_error *err);
+/* By name. */
+void rd_settings_sort(rd_settings *settings);
 /* Reads words of the form "name=value", separated by spaces. */
 rd_status rd_settings_parse(rd_settings *settings, const char *words, rd_error *err);
 void rd_settings_free(rd_settings *settings);

@@ -64,6 +64,13 @@ static bool search_list(const char *list, size_t number, bool *found) {
     }
 }
 
+bool rd_capture_is_wanted(const rd_settings *settings) {
+    capture_options options;
+    rd_error ignored;
+    return rd_params_read(&rd_capture_params, settings, &options, &ignored) == RD_OK &&
+           options.capture;
+}
+
 rd_status rd_capture_new(const rd_settings *settings, rd_capture **out, rd_error *err) {
     rd_status st = RD_OK;
     capture_options options;

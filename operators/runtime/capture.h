@@ -11,6 +11,7 @@ extern const rd_param_group rd_capture_params;
 
 /* Leaves *out NULL unless the settings ask for a capture. */
 rd_status rd_capture_new(const rd_settings *settings, rd_capture **out, rd_error *err);
+bool rd_capture_is_wanted(const rd_settings *settings);
 rd_capture *rd_capture_retain(rd_capture *capture);
 void rd_capture_free(rd_capture *capture); /* drops one reference */
 /* Lasts until the queue is closed. NULL detaches. */

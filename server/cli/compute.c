@@ -3,6 +3,7 @@
 
 #include "operators/base/file.h"
 #include "server/cli/invocation.h"
+#include "server/cli/shards.h"
 #include "server/cli/terminal.h"
 #include "server/debug/documents.h"
 #include "server/debug/records.h"
@@ -71,16 +72,6 @@ static void save_records(const rd_result *result, const char *stem) {
     }
 }
 
-static void print_report(const rd_report *report) {
-    const rd_fact *center = rd_report_find(report, "center");
-    const rd_fact *confidence = rd_report_find(report, "center_confidence");
-    if (center && confidence && confidence->values[0] > 0)
-        fprintf(stderr, "radond: found the centre at bin %g (confidence %.2f)\n", center->values[0],
-                confidence->values[0]);
-    for (size_t i = 0; rd_report_warning(report, i); i++)
-        rd_terminal_say("warning: ", rd_report_warning(report, i));
-}
-
 static rd_status compute(const rd_task_env *env, const rd_invocation *invocation, rd_error *err) {
     const bool streamed = is_stream(invocation->output);
     const rd_run_options options = {.monitor = rd_terminal_monitor(),
@@ -90,10 +81,11 @@ static rd_status compute(const rd_task_env *env, const rd_invocation *invocation
     RD_CHECK(rd_task_new(env, invocation->request, &task, err));
     rd_status st = rd_task_get_estimate(task).async
                        ? rd_fail(err, RD_EINVALID, "async", "only the service runs async jobs")
+                   : rd_shards_are_wanted(invocation)
+                       ? rd_shards_compute(invocation, task, &options, &result, err)
                        : rd_task_run(task, &options, &result, err);
     rd_terminal_end_progress();
-    if (result.report)
-        print_report(result.report);
+    rd_terminal_report(result.report);
     save_records(&result, streamed ? "radond" : invocation->output);
     if (st == RD_OK && streamed)
         st = stream_answer(&result, invocation->output, err);

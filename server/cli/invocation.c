@@ -2,6 +2,8 @@
 
 #include "operators/base/file.h"
 #include "server/cli/arguments.h"
+#include "server/cli/shards.h"
+#include "server/cluster/slurm.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -14,7 +16,11 @@ rd_group_list rd_invocation_groups(const rd_operation *operation) {
     size_t count = 0;
     while (list.groups[count])
         count++;
-    list.groups[count] = &rd_task_params;
+    list.groups[count++] = &rd_task_params;
+    if (rd_operation_has_parts(operation)) {
+        list.groups[count++] = &rd_slurm_params;
+        list.groups[count] = &rd_shard_params;
+    }
     return list;
 }
 
@@ -68,7 +74,8 @@ static rd_status take(void *context, const char *name, const char *value, rd_err
         invocation->output = value;
         return RD_OK;
     }
-    if (rd_params_find(&rd_task_params, name))
+    if (rd_params_find(&rd_task_params, name) || rd_params_find(&rd_slurm_params, name) ||
+        rd_params_find(&rd_shard_params, name))
         return rd_settings_set(&invocation->process, name, value, err);
     if (value[0] == '@' || names_a_file(name, value))
         return add_file(invocation->request, name, value + (value[0] == '@'), err);
@@ -130,7 +137,8 @@ static rd_status refuse_overwriting(const rd_invocation *invocation, rd_error *e
 
 rd_status rd_invocation_read(const rd_operation *operation, int argc, char **argv,
                              rd_invocation *invocation, rd_error *err) {
-    static const rd_param_group *const process_groups[] = {&rd_task_params, NULL};
+    const rd_param_group *const process_groups[] = {
+        &rd_task_params, rd_operation_has_parts(operation) ? &rd_slurm_params : NULL, NULL};
     const rd_group_list list = rd_invocation_groups(operation);
     const rd_argument_reader reader = {invocation, take, list.groups, other_flags};
     *invocation = (rd_invocation){0};

@@ -5,7 +5,7 @@
 
 typedef struct {
     rd_request *request;
-    rd_settings process; /* the settings of rd_task_params */
+    rd_settings process; /* the settings of where it runs, which are no part of the request */
     const char *output;  /* NULL: standard output */
 } rd_invocation;
 

@@ -2,8 +2,10 @@
 #include "server/cli/arguments.h"
 #include "server/cli/commands.h"
 #include "server/cli/serve.h"
+#include "server/cli/shards.h"
 #include "server/cli/terminal.h"
 #include "server/cli/usage.h"
+#include "server/cluster/slurm.h"
 #include "server/debug/replay.h"
 #include "server/debug/upload.h"
 #include "server/schema/schema.h"
@@ -18,6 +20,10 @@ const rd_command rd_commands[] = {
     {"devices", "List the OpenCL devices", rd_devices_groups, .run = rd_devices_main},
     {"doctor", "Try the OpenCL drivers, and explain what is missing or broken", rd_doctor_groups,
      .run = rd_doctor_main},
+    {"join", "Make one result of the shards that --shard computed", rd_join_groups,
+     .run = rd_join_main},
+    {RD_SHARD_COMMAND, "Compute one shard of a job, as the tasks of --executor slurm do",
+     rd_shard_groups, .run = rd_shard_main},
     {"replay", "Run a captured kernel call again; exit with 1 if its results differ",
      rd_replay_groups, .main = rd_replay_main, .arguments = "CAPTURE "},
     {"reference", "Print every command and parameter: as a manual, or as bash completion",

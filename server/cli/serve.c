@@ -1,6 +1,8 @@
 #include "server/cli/serve.h"
 
 #include "operators/base/clock.h"
+#include "server/cluster/executor.h"
+#include "server/cluster/slurm.h"
 #include "server/http/server.h"
 
 #include <pthread.h>
@@ -45,8 +47,13 @@ static const rd_param params[] = {
 
 static const rd_param_group service_params = {"jobs and storage", params, sizeof(service_options)};
 
-const rd_param_group *const rd_serve_groups[] = {&rd_server_params, &service_params,
-                                                 &rd_task_params, &rd_upload_params, NULL};
+const rd_param_group *const rd_serve_groups[] = {&rd_server_params,
+                                                 &service_params,
+                                                 &rd_task_params,
+                                                 &rd_upload_params,
+                                                 &rd_slurm_params,
+                                                 &rd_slurm_executor_params,
+                                                 NULL};
 
 typedef struct {
     service_options options;
@@ -54,6 +61,7 @@ typedef struct {
     rd_task_env env;
     bool has_env;
     rd_backend backend;
+    rd_executor *executor; /* or NULL */
     rd_server *server;
 } service;
 
@@ -84,10 +92,12 @@ static rd_status open_workers(service *s, rd_error *err) {
                                       .max_queue = (size_t)options->max_queue};
     RD_CHECK(rd_runner_new(&s->env, &runner, &s->backend.runner, err));
     RD_CHECK(rd_records_new(options->capture_memory, &s->backend.records, err));
+    RD_CHECK(rd_slurm_executor_new(&s->settings, s->backend.directory, &s->executor, err));
     const rd_jobs_options jobs = {.env = &s->env,
                                   .directory = s->backend.directory,
                                   .runner = s->backend.runner,
                                   .records = s->backend.records,
+                                  .executor = s->executor,
                                   .max_queue = (size_t)options->max_queue,
                                   .max_attempts = options->max_attempts,
                                   .retention = 3600 * options->retention};
@@ -109,6 +119,7 @@ static rd_status open_service(service *s, const rd_settings *settings, rd_error 
 static rd_status close_service(service *s, rd_error *err) {
     rd_server_close(s->server);
     rd_jobs_close(s->backend.jobs);
+    rd_slurm_executor_free(s->executor);
     const rd_status st = s->env.store ? rd_store_flush(s->env.store, NULL, err) : RD_OK;
     rd_records_free(s->backend.records);
     rd_runner_free(s->backend.runner);

@@ -24,6 +24,18 @@ int rd_terminal_fail(const rd_error *err) {
     return err->status == RD_ECANCELLED ? EXIT_INTERRUPTED : EXIT_FAILURE;
 }
 
+void rd_terminal_report(const rd_report *report) {
+    if (!report)
+        return;
+    const rd_fact *center = rd_report_find(report, "center");
+    const rd_fact *confidence = rd_report_find(report, "center_confidence");
+    if (center && confidence && confidence->values[0] > 0)
+        fprintf(stderr, "radond: found the centre at bin %g (confidence %.2f)\n", center->values[0],
+                confidence->values[0]);
+    for (size_t i = 0; rd_report_warning(report, i); i++)
+        rd_terminal_say("warning: ", rd_report_warning(report, i));
+}
+
 static void note_interrupt(int number) {
     (void)number;
     interrupted = 1;

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "operators/base/monitor.h"
+#include "operators/base/report.h"
 
 /* Control characters in the text, which may come from a file, are shown as '?'. */
 void rd_terminal_say(const char *kind, const char *text);
+/* Shows a centre that was found, and the warnings. `report` may be NULL. */
+void rd_terminal_report(const rd_report *report);
 /* Prints the detail, and gives the exit status. */
 int rd_terminal_fail(const rd_error *err);
 

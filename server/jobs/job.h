@@ -31,6 +31,7 @@ struct rd_job {
     double created;
     atomic_int directive;
     atomic_bool interrupted;
+    atomic_bool elsewhere; /* with the executor, so it goes on while the service is down */
 
     /* Only the job's thread uses these once it has started. */
     rd_request *request;

@@ -65,7 +65,7 @@ done:
 size_t rd_jobs_interrupt(rd_jobs *jobs, bool running_too) {
     pthread_mutex_lock(&jobs->lock);
     for (rd_job *job = jobs->newest; job; job = job->next)
-        if (running_too || job->state == RD_JOB_QUEUED)
+        if (running_too || job->state == RD_JOB_QUEUED || job->elsewhere)
             job->interrupted = true;
     const size_t at_work = jobs->threads;
     pthread_mutex_unlock(&jobs->lock);

@@ -35,7 +35,8 @@ typedef struct {
 rd_status rd_jobs_open(const rd_jobs_options *options, rd_jobs **out, rd_error *err);
 /* Interrupts what still runs, and waits for it. */
 void rd_jobs_close(rd_jobs *jobs);
-/* Leaves the queued jobs, or all, for the next start; gives the number that are still at work. */
+/* Leaves the queued jobs and the executor's, or all, for the next start; gives the number that are
+ * still at work. */
 size_t rd_jobs_interrupt(rd_jobs *jobs, bool running_too);
 /* Removes the jobs that are past their retention. */
 void rd_jobs_expire(rd_jobs *jobs);

@@ -50,6 +50,7 @@ static rd_status execute(rd_job *job, rd_result *result, rd_error *err) {
     const rd_monitor monitor = rd_job_monitor(job);
     const rd_task_estimate estimate = rd_task_get_estimate(job->task);
     if (options->executor && options->executor->accepts(options->executor, &estimate)) {
+        job->elsewhere = true;
         const rd_execution execution = {.id = job->id,
                                         .folder = job->folder,
                                         .result_path = job->result_path,
@@ -123,6 +124,19 @@ static void conclude(rd_job *job, rd_status st, cJSON *outcome, rd_error *err) {
     pthread_mutex_unlock(&jobs->recording);
 }
 
+/* Work that goes on elsewhere is not run again, so an orderly stop costs it no attempt. */
+static void leave_for_restart(rd_job *job) {
+    rd_error ignored;
+    pthread_mutex_lock(&job->jobs->recording);
+    if (job->elsewhere && rd_job_get_state(job) == RD_JOB_RUNNING) {
+        pthread_mutex_lock(&job->jobs->lock);
+        job->attempts--;
+        pthread_mutex_unlock(&job->jobs->lock);
+        rd_job_record(job, RD_JOB_RUNNING, &ignored);
+    }
+    pthread_mutex_unlock(&job->jobs->recording);
+}
+
 static void end_work(rd_job *job) {
     rd_jobs *jobs = job->jobs;
     pthread_mutex_lock(&jobs->lock);
@@ -145,10 +159,12 @@ static void *live(void *context) {
     rd_request_free(job->request);
     job->task = NULL;
     job->request = NULL;
-    if (st == RD_ECANCELLED && job->interrupted && job->directive != RD_CANCEL)
-        cJSON_Delete(outcome); /* its record stands, so it runs after the restart */
-    else
+    if (st == RD_ECANCELLED && job->interrupted && job->directive != RD_CANCEL) {
+        cJSON_Delete(outcome);
+        leave_for_restart(job);
+    } else {
         conclude(job, st, outcome, &err);
+    }
     end_work(job);
     return NULL;
 }

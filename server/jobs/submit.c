@@ -23,10 +23,6 @@ static void hash_source(rd_hash *hash, const rd_source *source) {
         close(fd);
 }
 
-static int compare_settings(const void *a, const void *b) {
-    return strcmp(((const rd_setting *)a)->name, ((const rd_setting *)b)->name);
-}
-
 /* Equal for requests that differ only in the order of their parameters, which it sorts. */
 static rd_digest fingerprint(rd_request *request) {
     rd_hash hash;
@@ -34,8 +30,7 @@ static rd_digest fingerprint(rd_request *request) {
     rd_hash_string(&hash, request->operation->name);
     rd_hash_string(&hash, request->preferred_format);
     rd_settings *settings = &request->settings;
-    if (settings->count > 0)
-        qsort(settings->items, settings->count, sizeof *settings->items, compare_settings);
+    rd_settings_sort(settings);
     for (size_t i = 0; i < settings->count; i++) {
         rd_hash_string(&hash, settings->items[i].name);
         rd_hash_string(&hash, settings->items[i].value);

@@ -27,6 +27,11 @@ void rd_store_close(rd_store *store);
 
 /* A snapshot: it stays whole if the name is replaced or deleted meanwhile. */
 rd_status rd_store_open_array(rd_store *store, const char *name, rd_dataset **out, rd_error *err);
+/* Says where a saved snapshot's samples lie, so that a process with no store can read them with
+ * rd_loan_open for as long as the snapshot, or the array, lasts. */
+rd_status rd_snapshot_lend(const rd_dataset *snapshot, cJSON **loan, rd_error *err);
+/* The loan outlives the dataset. */
+rd_status rd_loan_open(const cJSON *loan, rd_dataset **out, rd_error *err);
 /* Refuses a bad name, and a read-only array. */
 rd_status rd_store_check_writable(rd_store *store, const char *name, rd_error *err);
 /* An output that becomes the array `name` when it is committed. */

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *const part_names[RD_PART_COUNT] = {"data", "flats", "darks"};
+const char *const rd_part_names[RD_PART_COUNT] = {"data", "flats", "darks"};
 
 static rd_status make(rd_store *store, const char *name, const char *file, rd_entry **out,
                       rd_error *err) {
@@ -65,7 +65,7 @@ static void add_space(cJSON *object, const rd_space *space) {
     cJSON_AddStringToObject(object, "dtype", rd_dtype_name(space->dtype));
 }
 
-static rd_status read_space(const cJSON *object, rd_space *space, rd_error *err) {
+rd_status rd_record_space(const cJSON *object, rd_space *space, rd_error *err) {
     const cJSON *extent = NULL;
     cJSON_ArrayForEach (extent, rd_json_get(object, "shape")) {
         if (space->rank < RD_MAX_RANK && extent->valuedouble >= 0 && extent->valuedouble < 0x1p62)
@@ -83,30 +83,37 @@ static cJSON *outline(const rd_entry *entry) {
     add_space(object, &entry->part[RD_PART_DATA].space);
     for (int i = RD_PART_FLATS; i < RD_PART_COUNT; i++)
         if (entry->part[i].space.rank)
-            add_space(cJSON_AddObjectToObject(object, part_names[i]), &entry->part[i].space);
+            add_space(cJSON_AddObjectToObject(object, rd_part_names[i]), &entry->part[i].space);
     cJSON_AddStringToObject(object, "format", entry->format);
     cJSON_AddBoolToObject(object, "read_only", entry->read_only);
     return object;
 }
 
-rd_status rd_entry_write_record(const rd_entry *entry, rd_error *err) {
+cJSON *rd_entry_record(const rd_entry *entry) {
     cJSON *record = outline(entry);
     cJSON_AddStringToObject(record, "file", entry->file);
     cJSON_AddNumberToObject(record, "flats_before", (double)entry->flats_before);
     cJSON_AddNumberToObject(record, "written_at", entry->written_at);
-    const rd_status st = cJSON_AddItemReferenceToObject(record, "metadata", entry->metadata)
-                             ? rd_database_put(entry->store->directory->database, RD_ARRAY_RECORD,
-                                               entry->name, record, err)
-                             : rd_fail_memory(err);
+    if (cJSON_AddItemReferenceToObject(record, "metadata", entry->metadata))
+        return record;
+    cJSON_Delete(record);
+    return NULL;
+}
+
+rd_status rd_entry_write_record(const rd_entry *entry, rd_error *err) {
+    cJSON *record = rd_entry_record(entry);
+    const rd_status st = record ? rd_database_put(entry->store->directory->database,
+                                                  RD_ARRAY_RECORD, entry->name, record, err)
+                                : rd_fail_memory(err);
     cJSON_Delete(record);
     return st;
 }
 
 static rd_status read_record(rd_entry *entry, const cJSON *record, rd_error *err) {
     for (int i = 0; i < RD_PART_COUNT; i++) {
-        const cJSON *part = i == RD_PART_DATA ? record : rd_json_get(record, part_names[i]);
+        const cJSON *part = i == RD_PART_DATA ? record : rd_json_get(record, rd_part_names[i]);
         if (part)
-            RD_CHECK(read_space(part, &entry->part[i].space, err));
+            RD_CHECK(rd_record_space(part, &entry->part[i].space, err));
     }
     snprintf(entry->format, sizeof entry->format, "%s", rd_record_text(record, "format"));
     entry->flats_before = (size_t)rd_record_number(record, "flats_before");

@@ -60,6 +60,12 @@ struct rd_store {
 rd_status rd_entry_new(rd_store *store, const char *name, rd_entry **out, rd_error *err);
 rd_status rd_entry_from_record(rd_store *store, const char *name, const cJSON *record,
                                rd_entry **out, rd_error *err);
+/* It refers to the entry's metadata; NULL when memory runs out. */
+cJSON *rd_entry_record(const rd_entry *entry);
+/* The members of a record that describe the parts, but for the data, which the record itself does.
+ */
+extern const char *const rd_part_names[RD_PART_COUNT];
+rd_status rd_record_space(const cJSON *object, rd_space *space, rd_error *err);
 rd_status rd_entry_write_record(const rd_entry *entry, rd_error *err);
 void rd_entry_release(rd_entry *entry);
 /* Where a part starts in the file; for RD_PART_COUNT, the file's size. */
@@ -89,6 +95,7 @@ rd_status rd_store_publish(rd_entry *entry, rd_error *err);
 
 /* snapshot.c */
 rd_status rd_entry_open(rd_entry *entry, rd_dataset **out, rd_error *err);
+const rd_entry *rd_snapshot_entry(const rd_dataset *snapshot);
 
 /* residence.c */
 /* Evicts until `bytes` more may stay on the device; false if they never can. */

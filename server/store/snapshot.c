@@ -145,3 +145,7 @@ done:
     rd_dataset_close(dataset);
     return st;
 }
+
+const rd_entry *rd_snapshot_entry(const rd_dataset *snapshot) {
+    return ((const stored_frames *)snapshot->data)->entry;
+}

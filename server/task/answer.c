@@ -64,8 +64,8 @@ static rd_status read_window(const rd_numbers *given, double window[2], rd_error
     return RD_OK;
 }
 
-static rd_status write_options(const rd_task *task, const rd_space *space, rd_write_options *out,
-                               rd_error *err) {
+rd_status rd_answer_write_options(const rd_task *task, const rd_space *space, rd_write_options *out,
+                                  rd_error *err) {
     rd_answer_options options;
     RD_CHECK(rd_params_read(&rd_answer_params, &task->settings, &options, err));
     const char *format = options.format ? options.format : task->request->preferred_format;
@@ -94,12 +94,14 @@ rd_status rd_answer_check(rd_task *task, const rd_space *space, rd_error *err) {
                        "the result, %s, needs %s, past the limit of %s (--max-array-size)",
                        rd_space_text(space).text, rd_bytes_text((double)rd_space_bytes(space)).text,
                        rd_bytes_text((double)limit).text);
+    if (stored_name(task) && task->env->loans)
+        return RD_OK; /* the lender stores it */
     if (stored_name(task) && !task->env->store)
         return rd_fail(err, RD_EINVALID, "output", "only the service holds named arrays");
     if (stored_name(task))
         return rd_store_check_writable(task->env->store, stored_name(task), err);
     rd_write_options options;
-    RD_CHECK(write_options(task, space, &options, err));
+    RD_CHECK(rd_answer_write_options(task, space, &options, err));
     return rd_output_check(space, &options, err);
 }
 
@@ -109,7 +111,7 @@ rd_status rd_answer_open(rd_task *task, const rd_space *space, rd_error *err) {
                                      err);
     rd_result *result = task->result;
     rd_write_options options;
-    RD_CHECK(write_options(task, space, &options, err));
+    RD_CHECK(rd_answer_write_options(task, space, &options, err));
     options.path = task->run->path;
     options.durable = task->run->durable;
     options.memory = &result->bytes;
@@ -147,15 +149,6 @@ void rd_answer_record(rd_task *task, const rd_param_group *group) {
     rd_settings_add_to_json(&task->settings, group, rd_json_section(task->metadata, "parameters"));
 }
 
-/* What stands in for an array that stays in the service. */
-static rd_status describe_stored(rd_task *task, rd_error *err) {
-    const rd_space *space = &task->output->space;
-    RD_CHECK(rd_json_set(task->metadata, "name", cJSON_CreateString(stored_name(task)), err));
-    RD_CHECK(rd_json_set(task->metadata, "shape", rd_shape_json(space), err));
-    return rd_json_set(task->metadata, "dtype", cJSON_CreateString(rd_dtype_name(space->dtype)),
-                       err);
-}
-
 static rd_status send_text(rd_task *task, rd_error *err) {
     rd_result *result = task->result;
     const bool is_json = task->text.size == 0;
@@ -174,12 +167,17 @@ static rd_status send_text(rd_task *task, rd_error *err) {
     return RD_OK;
 }
 
+rd_status rd_answer_stored(rd_task *task, const rd_space *space, rd_error *err) {
+    RD_CHECK(rd_json_set(task->metadata, "name", cJSON_CreateString(stored_name(task)), err));
+    RD_CHECK(rd_json_set(task->metadata, "shape", rd_shape_json(space), err));
+    RD_CHECK(
+        rd_json_set(task->metadata, "dtype", cJSON_CreateString(rd_dtype_name(space->dtype)), err));
+    return send_text(task, err);
+}
+
 rd_status rd_answer_finish(rd_task *task, rd_error *err) {
     if (!task->output)
         return send_text(task, err);
     RD_CHECK(task->output->commit(task->output, task->metadata, err));
-    if (!stored_name(task))
-        return RD_OK;
-    RD_CHECK(describe_stored(task, err));
-    return send_text(task, err);
+    return stored_name(task) ? rd_answer_stored(task, &task->output->space, err) : RD_OK;
 }

@@ -75,6 +75,12 @@ static rd_status move_center(rd_geometry **geometry, double center, rd_error *er
     return RD_OK;
 }
 
+rd_status rd_scan_use_center(rd_scan_input *scan, double raw_center, rd_error *err) {
+    scan->centering = RD_CENTER_GIVEN;
+    RD_CHECK(move_center(&scan->geometry, rd_scan_prepared_center(scan, raw_center), err));
+    return move_center(&scan->raw, raw_center, err);
+}
+
 rd_status rd_scan_settle_center(const rd_task *task, rd_scan_input *scan, rd_error *err) {
     if (scan->centering == RD_CENTER_GIVEN)
         return RD_OK;
@@ -98,6 +104,5 @@ rd_status rd_scan_settle_center(const rd_task *task, rd_scan_input *scan, rd_err
                        "the rotation centre, %g, is uncertain; compare trial centres with "
                        "centers=A:B:STEP",
                        found.center);
-    RD_CHECK(move_center(&scan->geometry, rd_scan_prepared_center(scan, found.center), err));
-    return move_center(&scan->raw, found.center, err);
+    return rd_scan_use_center(scan, found.center, err);
 }

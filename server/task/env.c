@@ -17,7 +17,8 @@ static const rd_param params[] = {
      .help = "A folder whose files requests may name, as input=file:PATH"},
     {RD_TEXT(T, kernel_dir), .automatic = "none",
      .help = "A folder of kernel specifications, each of which becomes a projector model"},
-    {RD_BYTES(T, max_memory), RD_RANGE(1 << 16, 0x1p62), .automatic = "half of the host's memory",
+    {RD_BYTES(T, max_memory), RD_RANGE(1 << 16, 0x1p62),
+     .automatic = "half of the host's memory, or of a Slurm job's",
      .help = "The memory that computations may use; larger ones pass through in slabs"},
     {RD_BYTES(T, max_array_size), RD_RANGE(1, 0x1p62), .fallback = "2T",
      .help = "The largest input or result"},
@@ -33,6 +34,20 @@ static const rd_param params[] = {
 
 const rd_param_group rd_task_params = {"devices and limits", params, sizeof(T)};
 
+static size_t slurm_number(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+/* The host's, or as much of it as Slurm has granted. */
+static size_t available_memory(void) {
+    const size_t host = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    const size_t mebibytes =
+        RD_MAX(slurm_number("SLURM_MEM_PER_NODE"),
+               slurm_number("SLURM_MEM_PER_CPU") * slurm_number("SLURM_CPUS_ON_NODE"));
+    return mebibytes && mebibytes < host >> 20 ? mebibytes << 20 : host;
+}
+
 rd_status rd_task_env_open(const rd_settings *settings, rd_task_env *env, rd_error *err) {
     rd_task_options *options = &env->options;
     *env = (rd_task_env){0};
@@ -42,7 +57,7 @@ rd_status rd_task_env_open(const rd_settings *settings, rd_task_env *env, rd_err
     if (!options->scratch_dir)
         options->scratch_dir = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
     if (!options->max_memory)
-        options->max_memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
+        options->max_memory = available_memory() / 2;
     if (options->data_root && !(env->data_root = realpath(options->data_root, NULL)))
         return rd_fail_errno(err, "cannot use --data-root %s", options->data_root);
     if (options->kernel_dir && access(options->kernel_dir, R_OK | X_OK) != 0) {

@@ -1,6 +1,7 @@
 #include "server/task/inputs.h"
 
 #include "operators/methods/method.h"
+#include "server/formats/json_text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -83,6 +84,8 @@ rd_status rd_task_open_named(const rd_task *task, const char *parameter, const c
         RD_CHECK(rd_task_name_file(task, parameter, name, file, err));
         return blame(parameter, rd_dataset_open(file, 1, &options, task->report, out, err), err);
     }
+    if (rd_json_get(task->env->loans, name))
+        return blame(parameter, rd_loan_open(rd_json_get(task->env->loans, name), out, err), err);
     if (!task->env->store)
         return rd_fail(err, RD_ENOTFOUND, parameter,
                        "%s: there is no file '%.200s', and only the service holds named arrays",
@@ -102,6 +105,7 @@ static rd_status open_role(rd_task *task, rd_role role, const rd_source *files, 
                        "%s is given twice: send it or name it, not both", role_name);
     const rd_read_options options = read_options(task, role_name);
     rd_dataset **out = &task->inputs[role];
+    task->stored_names[role] = name && !rd_is_file_name(name) ? name : NULL;
     if (name)
         return rd_task_open_named(task, parameter, name, &task->named_files[role], out, err);
     if (value)

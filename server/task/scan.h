@@ -40,5 +40,7 @@ rd_status rd_scan_find_center(const rd_task *task, const rd_scan_input *scan, rd
                               rd_error *err);
 /* Finds the centre if the request calls for that, and moves both geometries to it. */
 rd_status rd_scan_settle_center(const rd_task *task, rd_scan_input *scan, rd_error *err);
+/* The same with a centre that was found before. */
+rd_status rd_scan_use_center(rd_scan_input *scan, double raw_center, rd_error *err);
 /* A centre in raw bins, as one in the bins of scan->geometry. */
 double rd_scan_prepared_center(const rd_scan_input *scan, double raw_center);

@@ -34,7 +34,8 @@ struct rd_task {
     rd_report *report;
     rd_dataset *inputs[RD_IN_COUNT];
     rd_source *sent_files;
-    rd_source named_files[RD_IN_COUNT]; /* those under --data-root, whose texts the task owns */
+    rd_source named_files[RD_IN_COUNT];    /* those under --data-root, whose texts the task owns */
+    const char *stored_names[RD_IN_COUNT]; /* of the inputs that are named arrays */
     cJSON *angle_file; /* the geometry in the file that the angles came from, or NULL */
     rd_model *custom_model;
     rd_job_options job;
@@ -42,7 +43,8 @@ struct rd_task {
     /* Set by the operation's check. */
     void *state;
     rd_task_estimate estimate;
-    cJSON *metadata; /* the answer, when that is a document */
+    cJSON *metadata;     /* the answer, when that is a document */
+    rd_label part_label; /* empty unless it was narrowed to a part */
 
     /* While it runs. */
     const rd_run_options *run;
@@ -76,10 +78,17 @@ rd_status rd_task_queue(const rd_task *task, size_t nth, rd_queue **out, rd_erro
 
 /* Refuses a result that the limits or the format cannot hold. */
 rd_status rd_answer_check(rd_task *task, const rd_space *space, rd_error *err);
+/* The format and the export that the request asks for, with no path yet. */
+rd_status rd_answer_write_options(const rd_task *task, const rd_space *space, rd_write_options *out,
+                                  rd_error *err);
 /* Opens task->output. */
 rd_status rd_answer_open(rd_task *task, const rd_space *space, rd_error *err);
 /* Commits the array, the text or the document. */
 rd_status rd_answer_finish(rd_task *task, rd_error *err);
+/* Answers with what stands in for an array that has been stored as `output`. */
+rd_status rd_answer_stored(rd_task *task, const rd_space *space, rd_error *err);
+/* Adds to a part's `info` what rd_part_report_merge needs. */
+rd_status rd_part_report_describe(const rd_task *task, cJSON *info, rd_error *err);
 rd_status rd_answer_geometry(rd_task *task, const rd_geometry *geometry, rd_error *err);
 /* Records what the result is, and its geometry, in the metadata. */
 rd_status rd_answer_describe(rd_task *task, const char *content, const rd_geometry *geometry,

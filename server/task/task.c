@@ -86,6 +86,8 @@ static rd_status run(rd_task *task, rd_error *err) {
         RD_CHECK(task->operation->run(task, err));
     const double computed = rd_now();
     RD_CHECK(rd_json_set(task->metadata, "info", rd_report_json(task->report), err));
+    if (*task->part_label.text)
+        RD_CHECK(rd_part_report_describe(task, rd_json_get(task->metadata, "info"), err));
     if (task->job.profile)
         RD_CHECK(rd_json_set(rd_json_get(task->metadata, "info"), "profile",
                              rd_profile_json(task->profile), err));

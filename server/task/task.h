@@ -22,8 +22,9 @@ extern const rd_param_group rd_task_params;
 typedef struct {
     rd_task_options options;
     rd_runtime *runtime;
-    char *data_root; /* --data-root, with its links resolved; or NULL */
-    rd_store *store; /* NULL on the command line */
+    char *data_root;    /* --data-root, with its links resolved; or NULL */
+    rd_store *store;    /* NULL on the command line */
+    const cJSON *loans; /* for a shard of a service's job: the arrays lent to it, by name */
 } rd_task_env;
 
 /* Opens the devices and settles the defaults. The settings outlive the environment. */
@@ -36,6 +37,7 @@ typedef struct {
     size_t memory_bytes; /* at the peak, host and device together */
     size_t result_bytes;
     double updates; /* voxels x views x passes: the cost */
+    bool portable;  /* it can run in other processes, as parts; see part.h */
     size_t slices;  /* that can be computed apart, as shards; 1 when the task cannot be split */
 } rd_task_estimate;
 

@@ -62,9 +62,10 @@ static rd_status slab_geometry(const rd_volume_task *v, const rd_slab *slab, siz
     rd_geometry *below = NULL;
     RD_TRY(rd_geometry_slab(v->scan.geometry, first, slices, &rows->first_row, &g, err));
     rows->rows = g->rows;
-    if (slab->first > 0 && !g->planar) {
+    const size_t before = v->slices_before + slab->first;
+    if (before > 0 && !g->planar) {
         size_t row = 0;
-        const size_t thickness = v->slabs.thickness;
+        const size_t thickness = RD_MIN(v->slabs.thickness, before);
         RD_TRY(rd_geometry_slab(v->scan.geometry, first - thickness, thickness, &row, &below, err));
         row = RD_MAX(row + below->rows, rows->first_row);
         rows->rows_counted_elsewhere = RD_MIN(row - rows->first_row, rows->rows);
@@ -197,6 +198,7 @@ rd_status rd_volume_check(rd_task *task, const rd_method *method, rd_numbers tri
     RD_CHECK(rd_answer_check(task, &v->result.space, err));
     task->estimate.updates =
         (double)rd_space_count(&v->result.space) * (double)g->views * v->demands.passes;
+    task->estimate.portable = !task->job.profile && !rd_capture_is_wanted(&task->settings);
     v->slabs = (rd_slabs){.items = RD_MAX(trial_centers.count, v->scan.data.layout.items),
                           .slices = v->slices.count,
                           .style = slab_style(v),

@@ -15,6 +15,7 @@ typedef struct {
     rd_scan_input scan;
     rd_scan_part weights, start;
     rd_slices slices;
+    size_t slices_before;     /* of the request's slices, those that earlier parts compute */
     rd_numbers trial_centers; /* one result for each, of one slice; or none */
     rd_layout result;
     rd_slabs slabs;
