@@ -4,11 +4,10 @@
 #include "operators/preprocess/prepare.h"
 #include "server/formats/bytes.h"
 #include "server/formats/json_text.h"
+#include "server/formats/unicode.h"
 #include "server/schema/schema.h"
 
 #include <string.h>
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct {
     rd_task *task;
@@ -102,17 +101,19 @@ done:
 static rd_status add_text_file(gathering *g, const rd_input *input, rd_error *err) {
     rd_status st = RD_OK;
     rd_bytes bytes = {0};
+    rd_text stored = {0};
     rd_text text = {0};
     RD_TRY(rd_bytes_open(&input->source, &bytes, err));
-    RD_TRY(rd_bytes_load(&bytes, 0, bytes.size, g->task->env->options.max_decoded_size / 16, &text,
-                         err));
+    RD_TRY(rd_bytes_load(&bytes, 0, bytes.size, g->task->env->options.max_decoded_size / 16,
+                         &stored, err));
+    rd_unicode_decode(&text, rd_text_string(&stored), stored.size);
+    RD_TRY(rd_text_check(&text, err));
     while (text.size && strchr(" \t\r\n", text.data[text.size - 1]))
         text.data[--text.size] = '\0';
-    const char *value = rd_text_string(&text);
-    value += strncmp(value, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-    RD_TRY(rd_settings_set_once(&g->task->settings, input->role, value, err));
+    RD_TRY(rd_settings_set_once(&g->task->settings, input->role, rd_text_string(&text), err));
 done:
     rd_text_free(&text);
+    rd_text_free(&stored);
     rd_bytes_close(&bytes);
     return st;
 }
@@ -157,13 +158,17 @@ static rd_status read_json_object(const rd_source *body, const rd_read_options *
                                   cJSON **document, rd_error *err) {
     rd_status st = RD_OK;
     rd_bytes bytes = {0};
-    char head[256] = "";
+    char head[4096];
+    rd_text start = {0};
     RD_TRY(rd_bytes_open(body, &bytes, err));
-    RD_TRY(rd_bytes_read(&bytes, 0, RD_MIN(bytes.size, sizeof head - 1), head, err));
-    if (head[strspn(head, BYTE_ORDER_MARK " \t\r\n")] != '{')
-        goto done;
-    RD_TRY(rd_json_load(body, options, document, err));
+    const size_t size = RD_MIN(bytes.size, sizeof head);
+    RD_TRY(rd_bytes_read(&bytes, 0, size, head, err));
+    rd_unicode_decode(&start, head, size);
+    RD_TRY(rd_text_check(&start, err));
+    if (start.data[strspn(start.data, " \t\r\n")] == '{')
+        RD_TRY(rd_json_load(body, options, document, err));
 done:
+    rd_text_free(&start);
     rd_bytes_close(&bytes);
     return st;
 }

@@ -86,6 +86,10 @@ def test_fortran_order_changes_nothing_outside(service, folder):
         assert relative_error(service.compute("forward", stack, model=model, angles=7),
                               sinograms) < 1e-6
         assert relative_error(service.compute("adjoint", sinograms, model=model), back) < 1e-6
+    for model in ["blob", "turned"]:
+        fortran = service.compute("forward", np.asfortranarray(stack), model=model, angles=7,
+                                  order="F")
+        assert fortran.flags.f_contiguous and relative_error(fortran, sinograms) < 1e-6
 
 
 def test_only_an_edit_compiles(service, folder, tmp_path):

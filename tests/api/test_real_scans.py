@@ -103,15 +103,21 @@ def test_a_beamline_file_with_links_stays_inside_the_data_root(start_server, out
     assert 400 <= uploaded.status < 500
 
 
-@pytest.mark.parametrize("name, shape, distance", [("settings.xtekct", (3142, 2, 4), 76.71925),
-                                                   ("Tooth001_rec.log", (319, 2, 4), 67.11594)])
+@pytest.mark.parametrize("name, shape, distances, pixel_size, step", [
+    ("settings.xtekct", (3142, 2000, 2000), (76.71925, 1127.464), 0.01360917, 0.1145767),
+    ("Tooth001_rec.log", (319, 1092, 1632), (67.11594, 174.07267), 0.008559493, 0.6)])
 def test_a_scanners_settings_give_the_geometry(radond, tmp_path, outside_data, name, shape,
-                                               distance):
+                                               distances, pixel_size, step):
     settings = outside_data(f"scans/metadata/{name}")
-    np.save(tmp_path / "volume.npy", np.ones((2, 2, 2)))
-    np.save(tmp_path / "small.npy", np.ones(shape, np.uint16))
+    np.lib.format.open_memmap(tmp_path / "sparse.npy", "w+", np.uint8, shape)
+    answer = json.loads(radond("inspect", "sparse.npy", "--geometry", settings).stdout)
+    (tmp_path / "sparse.npy").unlink()
+    geometry = answer["geometry"]
+    assert geometry["type"] == "cone"
+    assert (geometry["source_origin"], geometry["source_detector"]) == pytest.approx(distances)
+    assert geometry["pixel_size"] == pytest.approx(pixel_size, rel=1e-5)
+    assert np.abs(np.diff(geometry["angles"])) == pytest.approx([step] * (shape[0] - 1), rel=1e-5)
+
+    np.save(tmp_path / "small.npy", np.ones((shape[0], 2, 4), np.uint16))
     answer = json.loads(radond("inspect", "small.npy", "--geometry", settings).stdout)
-    if "problem" in answer:
-        assert "but the data has" in answer["problem"]
-    else:
-        assert answer["geometry"]["source_origin"] == pytest.approx(distance)
+    assert "but the data has" in answer["problem"]

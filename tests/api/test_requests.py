@@ -36,6 +36,15 @@ def test_every_way_of_sending_gives_one_result(server, radond, tmp_path):
     assert np.array_equal(np.load(tmp_path / "r.npy"), expected)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_requests_as_windows_saves_them_keep_their_parameters(server, encoding):
+    expected = server.compute("reconstruct", SPOT, filter="hann")
+    document = "\r\n" + json.dumps({"data": SPOT.tolist(), "filter": "hann"})
+    assert np.array_equal(server.compute("reconstruct", document.encode(encoding)), expected)
+    fields = [("data", "s.npy", npy(SPOT)), ("filter", "f.txt", "hann\r\n".encode(encoding))]
+    assert np.array_equal(server.post("/v1/reconstruct", *form(fields)).array(), expected)
+
+
 @pytest.mark.parametrize("format_", ["png", "json", "npy", "tiff", "h5"])
 @pytest.mark.parametrize("geometry", [dict(pixel_size=0.25, transpose=True),
                                       dict(FAN, center=50.25, angle_start=10)])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from radond_driver import form, npy
-from service_support import core, disc, look, metric, refusal, until
+from service_support import LONG, core, disc, look, metric, refusal, submit, until
 
 
 def test_the_first_line_names_the_device(server):
@@ -156,3 +156,21 @@ def test_debug_routes(server):
     refusal(server.get(capture), 404)
     assert look(server, "/v1/debug/programs")["programs"]
     refusal(server.post("/v1/kernels", b"{}"), 403, "--allow-kernel-upload")
+
+
+@pytest.mark.unsanitized
+def test_memory_stays_flat_over_500_jobs_of_which_some_are_cancelled(start_server):
+    server = start_server()
+    data = disc(180, 256)
+    resident = []
+    for count in (100, 400):
+        for number in range(count):
+            if number % 10:
+                server.compute("reconstruct", data)
+            else:
+                server.delete(submit(server, LONG, data)).ok()
+        until(lambda: metric(server, "tasks_running") + metric(server, "tasks_waiting") == 0)
+        resident.append(metric(server, "resident_memory_bytes"))
+    assert resident[1] - resident[0] < 400 * data.nbytes / 2
+    assert metric(server, "tasks_memory_bytes") == 0
+    assert core(server.compute("reconstruct", data)) == pytest.approx(1, abs=0.01)
