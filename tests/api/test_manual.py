@@ -128,9 +128,9 @@ def test_the_kernel_tutorial(reader):
     printed = reader.follow("docs/tutorial-kernel.md")
     assert re.findall(r'"passed":(\w+)', printed) == ["true", "true", "false"]
     assert "they differ" in printed
-    head, blob, sirt = (gaussian_filter(np.load(reader.folder / f"{name}.npy"), 2)
-                        for name in ("head", "blob", "sirt"))
-    assert relative_error(blob, head) < 0.05 and relative_error(sirt, head) < 0.05
+    head, blob, sart = (gaussian_filter(np.load(reader.folder / f"{name}.npy"), 2)
+                        for name in ("head", "blob", "sart"))
+    assert relative_error(blob, head) < 0.05 and relative_error(sart, head) < 0.05
     assert "blob_forward" in (reader.folder / "blob.npy.trace.json").read_text()
 
 
