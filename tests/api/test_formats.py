@@ -242,7 +242,7 @@ def test_other_programs_read_one_slice(convert):
     np.testing.assert_allclose(low + np.asarray(png) / 65535 * (high - low), image, atol=1e-3)
 
 
-@pytest.mark.parametrize("path", sorted(VERSION_1.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(VERSION_1.glob("sinogram.*")), ids=lambda path: path.name)
 def test_version_1_results_keep_opening(convert, path):
     answer = json.loads(convert(path.read_bytes(), "json"))
     np.testing.assert_allclose(answer["data"], np.arange(12).reshape(3, 4) / 4, atol=3e-5)

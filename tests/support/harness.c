@@ -141,8 +141,21 @@ static bool is_selected(const struct test *test, int word_count, char **words) {
     return word_count == 0;
 }
 
+static bool each_word_selects_a_test(int word_count, char **words) {
+    for (int i = 0; i < word_count; i++) {
+        size_t at = 0;
+        while (at < test_count && !is_selected(&tests[at], 1, &words[i]))
+            at++;
+        if (at == test_count) {
+            fprintf(stderr, "no test has '%s' in its name\n", words[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
 int main(int argc, char **argv) {
-    if (CU_initialize_registry() != CUE_SUCCESS)
+    if (!each_word_selects_a_test(argc - 1, argv + 1) || CU_initialize_registry() != CUE_SUCCESS)
         return EXIT_FAILURE;
     for (const struct test *test = tests; test < tests + test_count; test++) {
         if (!is_selected(test, argc - 1, argv + 1))
