@@ -11,7 +11,7 @@ build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config ocl-icd-
     pocl-opencl-icd libvkfft-dev nettle-dev libmicrohttpd-dev libcjson-dev libpng-dev zlib1g-dev
     libtiff-dev libhdf5-dev libzip-dev libsqlite3-dev libcunit1-dev)
 # Not every release has these; radond names a compression filter that it lacks.
-optional_packages=(hdf5-filter-plugin hdf5-plugin-lzf hdf5-filter-plugin-blosc-serial)
+optional_packages=(hdf5-filter-plugin hdf5-plugin-lzf liblzf1 hdf5-filter-plugin-blosc-serial)
 test_packages=(curl jq openssl python3-pytest python3-numpy python3-scipy python3-skimage python3-h5py
     python3-tifffile python3-pil python3-pyopencl python3-selenium)
 # The tests that need one of these say so when it is absent.
