@@ -54,7 +54,8 @@ def test_orders_layouts_and_batches_give_the_same_values(server):
         for data, layout in ((sinograms, dict(layout="sinograms")),
                              (np.asfortranarray(rays), {}),
                              (rays.swapaxes(-2, -1), dict(transpose=True)),
-                             (sinograms.swapaxes(-2, -1), dict(layout="sinograms", transpose=True))):
+                             (sinograms.swapaxes(-2, -1),
+                              dict(layout="sinograms", transpose=True))):
             assert np.array_equal(server.compute(operation, data, **layout), expected)
 
 

@@ -53,7 +53,7 @@ def folder_of(path: str) -> str:
 def may_include(path: str, header: str) -> bool:
     folder, target = folder_of(path), folder_of(header)
     if path.startswith("kernels/"):
-        return header.startswith("kernels/")
+        return header.startswith("kernels/") or header == "stdint.h"  # for a layout's host side
     for library, users in LIBRARY_USERS.items():
         if header.startswith(library):
             return folder.startswith(users)
