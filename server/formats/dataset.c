@@ -1,5 +1,6 @@
 #include "server/formats/document.h"
 #include "server/formats/listing.h"
+#include "server/formats/memo.h"
 #include "server/formats/series.h"
 #include "server/formats/side_files.h"
 
@@ -138,7 +139,11 @@ static rd_status hand_over(struct opened *opened, rd_status st, rd_dataset **out
 /* A scanner's settings file stands for the folder that it is in. */
 static rd_status open_file(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
     rd_source folder = *reading->source;
+    reading->version = rd_source_version(reading->source, reading->options->dataset);
     const rd_status st = rd_reading_open(reading, dataset, err);
+    if (st == RD_OK)
+        dataset->version = reading->version;
+    reading->version = (rd_digest){0};
     rd_bytes bytes = {0};
     rd_error ignored;
     const bool settings = st != RD_OK && rd_bytes_open(&folder, &bytes, &ignored) == RD_OK &&

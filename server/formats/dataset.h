@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operators/array/array.h"
+#include "operators/base/hash.h"
 #include "operators/base/report.h"
 #include "server/formats/source.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     rd_frames *flats, *darks; /* [frames][rows][bins], or NULL */
     size_t flats_before;      /* when flats were taken both before and after the scan; else 0 */
     const char *format;       /* as `format=` names it */
+    rd_digest version;        /* the same only for the same samples; empty when that is unknown */
     /* Never NULL. The document of docs/formats.md, to which other programs' headers are
      * translated; every member is optional:
      *   "radond": its version;  "content": "image" or "sinogram";

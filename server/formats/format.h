@@ -19,6 +19,7 @@ typedef struct {
     bool shape_only; /* the samples will not be read */
     /* Set by a format that decodes most of a frame to give any part: how many frames at a time. */
     size_t decoded_together;
+    rd_digest version; /* of the file; emptied by a format that reads other files too */
 } rd_reading;
 
 /* A file being written. */

@@ -142,6 +142,7 @@ static rd_status open_external(rd_h5 *h5, hid_t dataset, hid_t creation, rd_raw_
     char *path = NULL;
     rd_bytes bytes = {0};
     off_t offset = 0;
+    h5->reading->version = (rd_digest){0};
     H5Pget_external(creation, 0, PATH_MAX, name, &offset, NULL);
     layout->offset = (uint64_t)offset;
     RD_TRY(rd_path_beside(h5->reading->source->root, parent, name, &path, err));

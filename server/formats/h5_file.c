@@ -94,6 +94,7 @@ rd_status rd_h5_open_beside(rd_h5 *h5, hid_t object, const char *name, hid_t *fi
     char *path = NULL;
     rd_bytes bytes = {0};
     rd_error ignored;
+    h5->reading->version = (rd_digest){0};
     rd_status st = rd_path_beside(root, parent, name, &path, err);
     /* Files that were moved together still name their old folder. */
     if (st != RD_OK && name[0] == '/' &&

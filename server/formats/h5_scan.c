@@ -1,6 +1,7 @@
 /* Finds a scan in an HDF5 file: Data Exchange, NXtomo, a beamline's NeXus, or a bare array. */
 #include "server/formats/document.h"
 #include "server/formats/h5_index.h"
+#include "server/formats/memo.h"
 
 #include <math.h>
 #include <string.h>
@@ -263,7 +264,9 @@ rd_status rd_h5_read(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
     const char *chosen = reading->options->dataset;
     struct scan scan = {.h5 = {.reading = reading}};
     char *path = NULL;
-    RD_CHECK(rd_h5_trial(reading, err));
+    const bool has_opened = rd_memo_get(&reading->version, NULL, 0);
+    if (!has_opened)
+        RD_CHECK(rd_h5_trial(reading, err));
     RD_TRY(rd_h5_open_source(reading->source, &scan.file, err));
     if (chosen)
         RD_TRY(rd_string_printf(&path, err, "/%s", chosen + strspn(chosen, "/")));
@@ -280,6 +283,8 @@ rd_status rd_h5_read(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
     if (!scan.path)
         RD_TRY(choose_data(&scan, err));
     RD_TRY(open_parts(&scan, dataset, err));
+    if (!has_opened)
+        rd_memo_put(&reading->version, NULL, 0);
 done:
     rd_h5_index_free(&scan.index);
     rd_h5_close(scan.file);

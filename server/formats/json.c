@@ -142,6 +142,7 @@ static rd_status open_embedded(rd_text *decoded, const rd_reading *outer, rd_dat
                               *decoded};
     *decoded = (rd_text){0};
     rd_reading reading = *outer;
+    reading.version = (rd_digest){0};
     reading.source = &file->source;
     reading.nested = true;
     reading.bytes = (rd_bytes){0};

@@ -333,6 +333,7 @@ static rd_status prepare(struct output *output, const rd_write_options *options,
         RD_CHECK(format->begin(writing, err));
         RD_CHECK(rd_sink_share(&output->file,
                                writing->data_offset + rd_space_bytes(&writing->space), err));
+        rd_sink_allocate(&output->file);
     }
     if (output->spooled)
         RD_CHECK(rd_sink_scratch(&output->spool, output->scratch_dir, rd_space_bytes(space), err));

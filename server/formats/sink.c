@@ -3,8 +3,8 @@
 #include "operators/base/file.h"
 #include "operators/base/parallel.h"
 #include "operators/base/space.h"
+#include "server/formats/pages.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
@@ -13,10 +13,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 
 enum { LEAST_MAPPED_WRITE = 64 << 10, LEAST_CORES_TO_MAP = 6 };
 
@@ -91,8 +87,9 @@ rd_status rd_sink_check_room(const rd_sink *sink, uint64_t extra, rd_error *err)
 
 static rd_status grow_memory(rd_sink *sink, uint64_t size, rd_error *err) {
     rd_text *memory = &sink->memory;
-    if (!memory->data) { /* calloc leaves large blocks untouched */
-        RD_CHECK(RD_ALLOC(memory->data, size + (64 << 10), err));
+    if (!memory->data) {
+        if (!(memory->data = rd_pages_new(size + (64 << 10))))
+            return rd_fail_memory(err);
         memory->capacity = size + (64 << 10);
     } else if (rd_text_reserve(memory, size - memory->size)) {
         memset(memory->data + memory->size, 0, size - memory->size + 1);
@@ -116,25 +113,15 @@ rd_status rd_sink_share(rd_sink *sink, uint64_t size, rd_error *err) {
     struct statfs disk;
     if (fstatfs(sink->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC && size > RD_SMALL_BYTES &&
         rd_host_cores() >= LEAST_CORES_TO_MAP) {
-        void *map = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, sink->fd, 0);
-        sink->map = map == MAP_FAILED ? NULL : map;
+        sink->map = rd_pages_map(sink->fd, size);
         sink->map_size = sink->map ? size : 0;
     }
     return RD_OK;
 }
 
-/* The pages are allocated first, as touching one that a full disk lacks raises SIGBUS, and are let
- * go at once, so that they do not count as this process's memory. */
-static bool write_mapped(rd_sink *sink, uint64_t offset, const void *bytes, size_t size) {
-    const size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
-    uint8_t *pages = sink->map + offset - lead;
-    const bool allocated =
-        madvise(pages, lead + size, MADV_POPULATE_WRITE) == 0 ||
-        (errno == EINVAL && fallocate(sink->fd, 0, (off_t)offset, (off_t)size) == 0);
-    if (allocated)
-        memcpy(pages + lead, bytes, size);
-    madvise(pages, lead + size, MADV_DONTNEED);
-    return allocated;
+void rd_sink_allocate(rd_sink *sink) {
+    if (sink->map)
+        rd_pages_allocate(sink->fd, sink->map, sink->map_size);
 }
 
 rd_status rd_sink_write(rd_sink *sink, uint64_t offset, const void *bytes, size_t size,
@@ -153,7 +140,7 @@ rd_status rd_sink_write(rd_sink *sink, uint64_t offset, const void *bytes, size_
         sink->size = end;
     }
     if (end <= sink->map_size && size >= LEAST_MAPPED_WRITE &&
-        write_mapped(sink, offset, bytes, size))
+        rd_pages_write(sink->fd, sink->map, offset, bytes, size))
         return RD_OK;
     return rd_file_pwrite(sink->fd, bytes, size, offset, err);
 }

@@ -25,6 +25,8 @@ rd_status rd_sink_scratch(rd_sink *sink, const char *folder, uint64_t size, rd_e
 rd_status rd_sink_check_room(const rd_sink *sink, uint64_t extra, rd_error *err);
 /* Extends the file to `size`, below which several threads may then write at once. */
 rd_status rd_sink_share(rd_sink *sink, uint64_t size, rd_error *err);
+/* Says that all of a shared file is about to be written. */
+void rd_sink_allocate(rd_sink *sink);
 rd_status rd_sink_write(rd_sink *sink, uint64_t offset, const void *bytes, size_t size,
                         rd_error *err);
 /* Writes `text` at the end, and empties it. */

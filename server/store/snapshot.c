@@ -3,6 +3,8 @@
 
 #include "operators/base/clock.h"
 
+#include <stdio.h>
+
 typedef struct {
     rd_frames frames;
     rd_entry *entry;
@@ -133,6 +135,7 @@ rd_status rd_entry_open(rd_entry *entry, rd_dataset **out, rd_error *err) {
     rd_dataset *dataset = NULL;
     RD_CHECK(RD_ALLOC(dataset, 1, err));
     dataset->format = entry->format;
+    snprintf(dataset->version.hex, sizeof dataset->version.hex, "%s", entry->file);
     dataset->flats_before = entry->flats_before;
     if (!(dataset->metadata = cJSON_Duplicate(entry->metadata, true)))
         RD_TRY(rd_fail_memory(err));

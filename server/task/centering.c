@@ -1,7 +1,11 @@
 /* Finds a scan's rotation centre from a few of its rows. */
 #include "server/task/scan.h"
 
+#include "server/formats/memo.h"
+#include "server/schema/schema.h"
+
 #include <math.h>
+#include <string.h>
 
 #define DOUBTFUL_CONFIDENCE 0.6
 
@@ -30,8 +34,8 @@ done:
     return st;
 }
 
-rd_status rd_scan_find_center(const rd_task *task, const rd_scan_input *scan, rd_center *found,
-                              rd_error *err) {
+static rd_status search(const rd_task *task, const rd_scan_input *scan, rd_center *found,
+                        rd_error *err) {
     const rd_geometry *g = scan->geometry;
     const size_t count = RD_MIN(g->rows, (size_t)RD_CENTER_ROWS);
     const rd_space space = rd_space3(RD_FLOAT32, g->views, count, g->bins);
@@ -61,6 +65,40 @@ done:
     rd_queue_close(queue);
     rd_preparation_free(preparation);
     return st;
+}
+
+/* Of all that the search depends on; empty if an input has no version. */
+static rd_digest search_key(const rd_task *task) {
+    static const rd_param_group *const groups[] = {&rd_geometry_params, &rd_layout_params,
+                                                   &rd_prepare_params, NULL};
+    rd_hash hash;
+    rd_hash_init(&hash);
+    for (rd_role role = RD_IN_DATA; role <= RD_IN_DARK; role++) {
+        const rd_dataset *input = task->inputs[role];
+        if (input && !*input->version.hex)
+            return (rd_digest){0};
+        rd_hash_string(&hash, input ? input->version.hex : NULL);
+    }
+    for (size_t i = 0; i < task->settings.count; i++) {
+        const char *name = task->settings.items[i].name;
+        if (rd_groups_find(groups, name) && strcmp(name, "slices") != 0) {
+            rd_hash_string(&hash, name);
+            rd_hash_string(&hash, task->settings.items[i].value);
+        }
+    }
+    return rd_hash_finish(&hash);
+}
+
+/* The search costs more than a slice does, and people ask for one slice after another. */
+rd_status rd_scan_find_center(const rd_task *task, const rd_scan_input *scan, rd_center *found,
+                              rd_error *err) {
+    _Static_assert(sizeof *found <= RD_MEMO_BYTES, "the memo must hold a centre");
+    const rd_digest key = search_key(task);
+    if (rd_memo_get(&key, found, sizeof *found))
+        return RD_OK;
+    RD_CHECK(search(task, scan, found, err));
+    rd_memo_put(&key, found, sizeof *found);
+    return RD_OK;
 }
 
 double rd_scan_prepared_center(const rd_scan_input *scan, double raw_center) {

@@ -1,5 +1,6 @@
 """The targets for an H100. Results are compared on a smaller scan than the one that is timed."""
 import functools
+import io
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ import scans
 from comparisons import (against_gratopy, check_adjoint, check_forward, check_method,
                          check_raw_slice, input_for)
 from figures import Check, Figure, Peer, best_seconds, compare, seconds
-from product import Bench, method_seconds, projector_seconds
+from product import Bench, fetch_into, method_seconds, projector_seconds
 from scans import Scan
 
 ASTRA_CUDA = f"{astra_peer.NAME}, CUDA"
@@ -107,10 +108,14 @@ def files(bench: Bench) -> Iterator[Figure]:
                  bound=1.5)
     target.unlink()
 
+    answer = bytearray(8 * scan.size**2)
     with Server(bench.folder, "--data-root", bench.folder) as service:
-        request = functools.partial(service.post, "/v1/reconstruct", input=f"file:{source.name}",
-                                    slices=index, format="npy")
-        yield Figure("a warm HTTP request for one slice of that scan, by `fbp`, as NPY",
-                     1e3 * best_seconds(request, 10), "ms",
-                     check=check_raw_slice(scan, index, request().array()), bound=30)
+        service.put("/v1/arrays/scan", np.memmap(source, mode="r").data).ok()
+        for where, name in ("stored", "scan"), ("under `--data-root`", f"file:{source.name}"):
+            request = functools.partial(fetch_into, service, answer,
+                                        f"/v1/reconstruct?input={name}&slices={index}&format=npy")
+            yield Figure(f"a warm HTTP request for one `fbp` slice of that scan, {where}, as NPY",
+                         1e3 * best_seconds(request, 10), "ms",
+                         check=check_raw_slice(scan, index, np.load(io.BytesIO(answer))), bound=30)
+        service.delete("/v1/arrays/scan").ok()
     source.unlink()

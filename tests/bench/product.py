@@ -1,4 +1,6 @@
 """radond's side: its timing programs, and a service on loopback."""
+import contextlib
+import http.client
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -22,6 +24,16 @@ def projector_seconds(scan: Scan, work: str, repeats: int = 5) -> float:
 
 def method_seconds(scan: Scan, method: str, repeats: int = 3, **options: object) -> float:
     return timed_by("method-bench", scan, method=method, repeats=repeats, **options)
+
+
+def fetch_into(service: Server, answer: bytearray, path: str) -> None:
+    """Into memory that is ready, or the time would include Python's page faults."""
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", service.port)) as link:
+        link.request("POST", path)
+        reply = link.getresponse()
+        if reply.status != 200:
+            raise SystemExit(reply.read().decode())
+        reply.readinto(answer)
 
 
 def memory_mib(service: Server, field: str) -> float:
