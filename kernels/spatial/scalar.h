@@ -13,8 +13,9 @@ typedef struct {
     real fraction;
 } place_t;
 
+/* Joseph's weights never exceed 1, and a GPU clamps to [0, 1] for free. */
 INLINE real positive(real x) {
-    return fmax(x, (real)0);
+    return WEIGHTS == JOSEPH ? fmin(fmax(x, (real)0), (real)1) : fmax(x, (real)0);
 }
 
 /* For a position of 0.5 or more; the index comes out INDEX_BIAS too large. GPUs add much faster

@@ -42,8 +42,10 @@ INLINE sums_t start_sums(int length) {
 #if HAS_FORWARD
 kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *volume,
                     global const real *lines, real beta, global real *data) {
-    const int bin = get_group_id(0) * get_local_size(1) + get_local_id(1), index = get_group_id(1);
-    if (bin >= scan.bins)
+    /* The groups of BUNDLE neighbouring views start together, and so share their reads. */
+    const int bin = get_group_id(0) / BUNDLE * get_local_size(1) + get_local_id(1);
+    const int index = get_group_id(1) * BUNDLE + get_group_id(0) % BUNDLE;
+    if (bin >= scan.bins || index >= scan.views)
         return;
     const view_t view = views[index];
     const source_t source = {lines, scan.depth, scan.width};

@@ -6,11 +6,11 @@
  *   lanes, place_t   one or more values, and a place in a line for each, with its `fraction`
  *   sums_t           a stretch of one output line: `value[k]` holds lanes
  *   source_t, line_t the input, and line_of(source, i, j): bin i of view j, or voxels (i, j)
- *   NEXT_LINE()      only if there are lines of zeros around the source: the line i + 1
- *   visible()        the first and last k that a line reaches, its sample i being at first + pace *
- * i is_narrow()      whether locate() and fetch() may take their short cut at this step locate()
- * the place start + step * index, for the output indices of value[k] fetch()          the samples
- * `tap` past a place; zero off the line's ends positive()       max(x, 0) */
+ *   visible()        the first and last k reached by a line with sample i at first + pace * i
+ *   is_narrow()      whether locate() and fetch() may take their short cut at this step
+ *   locate()         the place start + step * index, for the output indices of value[k]
+ *   fetch()          the samples `tap` past a place; zero off the line's ends
+ *   positive()       max(x, 0) */
 #ifndef RD_SPATIAL_UPRIGHT_H
 #define RD_SPATIAL_UPRIGHT_H
 
@@ -35,15 +35,10 @@ INLINE void add_interpolated(sums_t *sums, source_t source, real across, int cou
         return;
     const int above = (int)(across + 1);
     const real share = weight * (above - across);
-#ifdef NEXT_LINE
-    const real wa = share, wb = weight - share;
-    const line_t a = line_of(source, above - 1, other), b = NEXT_LINE(a);
-#else
     const real wa = above > 0 ? share : 0, wb = above < count ? weight - share : 0;
     const int i = max(above - 1, 0), j = min(above, count - 1);
     const line_t a = line_of(source, swapped ? other : i, swapped ? i : other);
     const line_t b = line_of(source, swapped ? other : j, swapped ? j : other);
-#endif
     if (is_narrow(step))
         blend_lines(sums, a, wa, b, wb, start, step, true);
     else

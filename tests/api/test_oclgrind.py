@@ -15,6 +15,8 @@ CONE = dict(type="cone", source_origin=50, source_detector=80, pixel_size=1, ang
             angles=2, size=(17, 3, 17), rows=13, bins=11)
 PARALLEL = dict(pixel_size=1, angles=(20, 22, 100), center=34.3, bins=70)
 FAN = dict(PARALLEL, type="fan", source_origin=120, source_detector=150, detector_spacing=1.2)
+TILTED = dict(CONE, detector_tilt=(2, -11, 5))
+FINE = dict(CONE, detector_spacing=0.7, size=(17, 3, 9), rows=61, bins=35)
 
 # name: (command, the input's shape, parameters)
 CASES = {
@@ -25,6 +27,14 @@ CASES = {
     "cone forward": ("forward", (17, 3, 17), CONE),
     "cone adjoint": ("adjoint", (2, 13, 11), CONE),
     "cone fbp": ("reconstruct", (2, 13, 11), CONE),
+    "cone forward, pixel": ("forward", (17, 3, 17), dict(CONE, model="pixel")),
+    "cone adjoint, pixel": ("adjoint", (2, 13, 11), dict(CONE, model="pixel")),
+    "cone adjoint, large windows": ("adjoint", (2, 61, 35), dict(FINE, size=(17, 17, 17))),
+    "cone adjoint, strips": ("adjoint", (2, 61, 35), dict(FINE, detector_spacing=0.1)),
+    "cone adjoint, small tiles": ("adjoint", (33, 13, 11), dict(CONE, angles=33, size=(8, 2, 9))),
+    "tilted forward": ("forward", (17, 3, 17), TILTED),
+    "tilted adjoint": ("adjoint", (2, 13, 11), TILTED),
+    "tilted fbp": ("reconstruct", (2, 13, 11), TILTED),
     "fourier": ("reconstruct", (3, 9), dict(method="fourier", center=4)),
 }
 
@@ -39,27 +49,37 @@ def flags(parameters):
     return [f"--{name.replace('_', '-')}={as_text(value)}" for name, value in parameters.items()]
 
 
-def simulate(folder, *words):
+def simulate(folder, *words, device=("--local-mem-size", "49152")):
     """Runs radond in Oclgrind, and gives the faults that were found."""
     log = folder / "faults.txt"
     settings = {"RADOND_CACHE_DIR": folder / "cache", "RADOND_DEVICE": "", "RADOND_VARIANT": "gpu"}
     done = subprocess.run(["oclgrind", "--data-races", "--uniform-writes", "--max-errors", "3",
-                           "--local-mem-size", "49152", "--log", log, RADOND, *words],
+                           *device, "--log", log, RADOND, *words],
                           cwd=folder, capture_output=True, text=True, timeout=600,
                           env=environment(settings))
     assert done.returncode == 0, done.stderr
     return log.read_text()
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_kernels_are_free_of_faults(case, radond, tmp_path):
+def expect_no_faults(case, radond, tmp_path, **simulation):
     command, shape, parameters = CASES[case]
     np.save(tmp_path / "in.npy", np.random.default_rng(1).random(shape, dtype=np.float32))
     words = [command, "in.npy", *flags(parameters)]
-    assert simulate(tmp_path, *words, "-o", "simulated.npy") == ""
+    assert simulate(tmp_path, *words, "-o", "simulated.npy", **simulation) == ""
     radond(*words, "-o", "plain.npy", env={"RADOND_VARIANT": "plain"})
     simulated, plain = np.load(tmp_path / "simulated.npy"), np.load(tmp_path / "plain.npy")
     assert np.linalg.norm(simulated - plain) < 1e-3 * np.linalg.norm(plain)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_kernels_are_free_of_faults(case, radond, tmp_path):
+    expect_no_faults(case, radond, tmp_path)
+
+
+@pytest.mark.parametrize("limit", [("--max-wgsize", "64"), ("--local-mem-size", "12288")])
+@pytest.mark.parametrize("case", ["cone forward", "cone adjoint", "cone adjoint, pixel"])
+def test_cone_kernels_fit_a_small_device(case, limit, radond, tmp_path):
+    expect_no_faults(case, radond, tmp_path, device=limit)
 
 
 def test_a_planted_race_is_found(tmp_path):

@@ -1,6 +1,7 @@
 #include "operators/projectors/spatial/plan.h"
 
 #include "operators/projectors/spatial/survey.h"
+#include "operators/projectors/spatial/views.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -12,8 +13,10 @@ enum {
     LINE_GAP = 4, /* zeros between lines: enough for three taps, and rounding */
     LINES_PACKED = 16,
     WIDEST_VECTOR = 16,
-    TILE_SIDE = 16,
-    TILE_DEPTH = 32,
+    DEEPEST_TILE = 32,
+    BUNDLED_VIEWS = 16,
+    RUN_ROWS = 7,    /* of a window, that a work-item loads together */
+    HELD_VIEWS = 32, /* in local memory at once */
     /* Shorter lines do not repay the work that is done once for each. */
     SHORTEST_LINE = 8,
     /* Rounding stays within the half sample that a tile's window allows for it. */
@@ -126,73 +129,128 @@ static bool plan_blocks(const rd_projection *p, rd_direction direction, rd_spati
     return add_lines(p, direction, plan);
 }
 
+/* NVIDIA's compiler fits a kernel to this many registers, from above or from below, unless it
+ * has a reqd_work_group_size. */
+static void add_registers(const rd_projection *p, int registers, rd_spatial_plan *plan) {
+    if (p->dtype == RD_FLOAT32 &&
+        strstr(rd_queue_info(p->queue)->extensions, "cl_nv_compiler_options"))
+        add_options(plan, " -cl-nv-maxrregcount=%d", registers);
+}
+
 static bool plan_strips(const rd_projection *p, rd_direction direction, rd_spatial_plan *plan) {
     const rd_device_info *device = rd_queue_info(p->queue);
     const line_shape out = output_of(p, direction);
     const size_t sums = out.length > 4 * WARP ? 8 : 2;
     const size_t lines = RD_MIN(device->max_group_size / WARP, 8);
+    const size_t bundle = direction == RD_FORWARD ? BUNDLED_VIEWS : 1;
     if (lines == 0)
         return false;
     *plan = start_plan(p, "kernels/spatial/strips.cl");
-    add_options(plan, " -DSTRIP=%d -DSUMS=%zu", WARP, sums);
+    add_options(plan, " -DSTRIP=%d -DSUMS=%zu -DBUNDLE=%zu", WARP, sums, bundle);
+    /* Room to have most of a step's loads in flight together. */
+    add_registers(p, 64, plan);
     plan->local[0] = WARP;
     plan->local[1] = lines;
     plan->local[2] = 1;
-    plan->global[0] = WARP * rd_ceil_div(out.lines, lines);
-    plan->global[1] = lines * out.frames;
+    plan->global[0] = WARP * bundle * rd_ceil_div(out.lines, lines);
+    plan->global[1] = lines * rd_ceil_div(out.frames, bundle);
     plan->global[2] = rd_ceil_div(out.length, WARP * sums);
     return add_lines(p, direction, plan);
 }
 
-static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spatial_plan *plan) {
-    const rd_device_info *device = rd_queue_info(p->queue);
-    const rd_geometry *g = p->geometry;
-    const size_t group = TILE_SIDE * TILE_SIDE,
-                 depth = g->depth > TILE_DEPTH / 2 ? TILE_DEPTH : TILE_DEPTH / 2;
-    /* The spans of window_of in the kernel, and the samples that it adds to them. */
-    const double margins = p->weights == RD_WEIGHTS_JOSEPH ? 2 : 0, added = 5;
-    const double across = TILE_SIDE - 1 + margins, along = depth - 1 + margins;
-    const double bins = across * survey->bins_per_xy + added;
+typedef struct {
+    size_t side, depth;
+} tile;
+
+/* From the fastest to the least demanding. */
+static const tile tiles[] = {{16, DEEPEST_TILE}, {16, 16}, {8, 16}, {8, 8}};
+
+typedef struct {
+    double pitch, bytes;
+} window;
+
+/* The room for the largest window_of in kernels/spatial/windows.h. */
+static window window_for(const rd_projection *p, const rd_survey *survey, tile shape) {
+    const bool segments = p->weights != RD_WEIGHTS_JOSEPH;
+    const double margins = segments ? 0 : 2, added = 5;
+    const double across = shape.side - 1 + margins, along = shape.depth - 1 + margins;
+    const double bins = across * survey->bins_per_xy + along * survey->bins_per_z + added;
     const double rows = floor(across * survey->rows_per_xy + along * survey->rows_per_z + added);
-    /* Neighbouring rows start 12 banks apart, which is as many bins as a warp reads. */
-    const double pitch = fmax(ceil((bins - 12) / WARP), 1) * WARP + 12;
-    const double bytes = pitch * rows * rd_dtype_size(p->dtype);
+    /* Neighbouring rows start as many banks apart as there are bins in one read. */
+    const double banks = segments ? 16 : 32, skew = segments ? 6 : 12;
+    const double pitch = fmax(ceil((bins - skew) / banks), 1) * banks + skew;
+    return (window){pitch, pitch * ceil(rows / RUN_ROWS) * RUN_ROWS * rd_dtype_size(p->dtype) *
+                               (segments ? 2 : 1)};
+}
+
+static bool tile_fits(const rd_projection *p, const rd_survey *survey, tile shape) {
+    const rd_device_info *device = rd_queue_info(p->queue);
+    const size_t group = shape.side * shape.side, alignment = 256;
+    const size_t view_bytes =
+        sizeof(rd_voxel_view) / sizeof(double) * rd_dtype_size(p->dtype) + sizeof(int32_t[4]);
+    return group <= RD_MIN(device->max_group_size, device->max_group_dims[0]) &&
+           window_for(p, survey, shape).bytes + HELD_VIEWS * view_bytes + alignment <=
+               RD_MIN(device->local_memory_bytes, (size_t)64 << 10);
+}
+
+/* The first that fits, is mostly inside the volume and gives every compute unit work; else the last
+ * that fits, or NULL. */
+static const tile *choose_tile(const rd_projection *p, const rd_survey *survey) {
+    const rd_geometry *g = p->geometry;
+    const tile *chosen = NULL;
+    for (const tile *shape = tiles; shape < tiles + RD_COUNT(tiles); shape++) {
+        if (!tile_fits(p, survey, *shape))
+            continue;
+        chosen = shape;
+        const size_t groups = rd_ceil_div(g->width, shape->side) *
+                              rd_ceil_div(g->height, shape->side) *
+                              rd_ceil_div(g->depth, shape->depth);
+        if (2 * g->depth > shape->depth && groups >= rd_queue_info(p->queue)->compute_units)
+            break;
+    }
+    return chosen;
+}
+
+static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spatial_plan *plan) {
+    const rd_geometry *g = p->geometry;
     const size_t longest =
         RD_MAX(RD_MAX(RD_MAX(g->width, g->height), g->depth), RD_MAX(g->bins, g->rows));
-    if (device->max_group_size < group || longest > LONGEST_TILED_AXIS ||
-        bytes + group * sizeof(int32_t[4]) >
-            RD_MIN(device->local_memory_bytes, (size_t)64 << 10) - 256)
+    const bool suited = p->weights == RD_WEIGHTS_JOSEPH ? survey->upright : survey->clear;
+    const tile *shape = suited && longest <= LONGEST_TILED_AXIS ? choose_tile(p, survey) : NULL;
+    if (!shape)
         return false;
 
+    const window room = window_for(p, survey, *shape);
     *plan = start_plan(p, "kernels/spatial/tiles.cl");
-    add_options(plan, " -DSIDE=%d -DSUMS=%zu -DPITCH=%.0f", TILE_SIDE, depth, pitch);
+    add_options(plan, " -DSIDE=%zu -DSUMS=%zu -DPITCH=%.0f -DUPRIGHT=%d", shape->side, shape->depth,
+                room.pitch, survey->upright);
+    add_options(plan, " -DLOADS=%d -DBATCH=%d", RUN_ROWS, HELD_VIEWS);
     /* With three groups on a unit, two can sum while one copies its window. */
-    if (p->dtype == RD_FLOAT32 && strstr(device->extensions, "cl_nv_compiler_options"))
-        add_options(plan, " -cl-nv-maxrregcount=80");
-    plan->local[0] = group;
+    add_registers(p, 80, plan);
+    plan->local[0] = shape->side * shape->side;
     plan->local[1] = plan->local[2] = 1;
-    plan->global[0] = group * rd_ceil_div(g->width, TILE_SIDE);
-    plan->global[1] = rd_ceil_div(g->height, TILE_SIDE);
-    plan->global[2] = rd_ceil_div(g->depth, depth);
-    plan->local_bytes = (size_t)bytes;
+    plan->global[0] = plan->local[0] * rd_ceil_div(g->width, shape->side);
+    plan->global[1] = rd_ceil_div(g->height, shape->side);
+    plan->global[2] = rd_ceil_div(g->depth, shape->depth);
+    plan->local_bytes = (size_t)room.bytes;
     return true;
 }
 
-static bool plan_upright(const rd_projection *p, const rd_survey *survey, rd_direction direction,
-                         rd_spatial_plan *plan) {
+static bool plan_lines(const rd_projection *p, const rd_survey *survey, rd_direction direction,
+                       rd_spatial_plan *plan) {
     if (output_of(p, direction).length < SHORTEST_LINE)
         return false;
     if (p->variant != RD_VARIANT_GPU)
-        return plan_blocks(p, direction, plan);
+        return survey->upright && plan_blocks(p, direction, plan);
     return (direction == RD_ADJOINT && plan_tiles(p, survey, plan)) ||
-           plan_strips(p, direction, plan);
+           (survey->upright && plan_strips(p, direction, plan));
 }
 
 void rd_plan_spatial(const rd_projection *projection, rd_spatial_plan plans[2]) {
     const rd_survey survey = projection->variant == RD_VARIANT_PLAIN
                                  ? (rd_survey){0}
-                                 : rd_survey_scan(projection, TILE_DEPTH);
+                                 : rd_survey_scan(projection, DEEPEST_TILE);
     for (rd_direction direction = RD_FORWARD; direction <= RD_ADJOINT; direction++)
-        if (!survey.upright || !plan_upright(projection, &survey, direction, &plans[direction]))
+        if (!plan_lines(projection, &survey, direction, &plans[direction]))
             plans[direction] = plan_general(projection, direction);
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *source;
-    char options[160];
+    char options[256];
     size_t global[3], local[3];
 
     /* The copy of the input that the source's pack kernel makes first; 0 bytes for none. */

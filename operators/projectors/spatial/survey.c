@@ -43,38 +43,46 @@ static bool rays_lie_flat(const rd_geometry *g, const rd_voxel_view *view) {
     return rise <= lead && 2 * view->spread * hypot(view->u[0], view->u[1]) < lead;
 }
 
-/* The change of an index, times the depth, for a step along both x and y. */
-static double drift(const double to_index[4], const double to_depth[4], const double point[3]) {
+/* Raises the largest changes of an index, times the depth, for a step along both x and y, and for
+ * one along z. */
+static void add_drift(const double to_index[4], const double to_depth[4], const double point[3],
+                      double most[2]) {
     const double index = rd_affine(to_index, point) / rd_affine(to_depth, point);
-    return fabs(to_index[0] - index * to_depth[0]) + fabs(to_index[1] - index * to_depth[1]);
+    double drift[3];
+    for (int axis = 0; axis < 3; axis++)
+        drift[axis] = fabs(to_index[axis] - index * to_depth[axis]);
+    most[0] = fmax(most[0], drift[0] + drift[1]);
+    most[1] = fmax(most[1], drift[2]);
 }
 
 /* Depth and drift both reach their extremes at corners of the volume. */
 static bool add_bounds(const rd_voxel_view *view, const double far_corner[3], rd_survey *survey) {
-    double nearest = INFINITY, bins = 0, rows = 0;
+    double nearest = INFINITY, bins[2] = {0}, rows[2] = {0};
     for (int corner = 0; corner < 8; corner++) {
         double point[3];
         for (int axis = 0; axis < 3; axis++)
             point[axis] = corner >> axis & 1 ? far_corner[axis] : -1;
         nearest = fmin(nearest, rd_affine(view->to_depth, point));
-        bins = fmax(bins, drift(view->to_bin, view->to_depth, point));
-        rows = fmax(rows, drift(view->to_row, view->to_depth, point));
+        add_drift(view->to_bin, view->to_depth, point, bins);
+        add_drift(view->to_row, view->to_depth, point, rows);
     }
-    survey->bins_per_xy = fmax(survey->bins_per_xy, bins / nearest);
-    survey->rows_per_xy = fmax(survey->rows_per_xy, rows / nearest);
-    survey->rows_per_z = fmax(survey->rows_per_z, view->to_row[2] / nearest);
+    survey->bins_per_xy = fmax(survey->bins_per_xy, bins[0] / nearest);
+    survey->rows_per_xy = fmax(survey->rows_per_xy, rows[0] / nearest);
+    survey->bins_per_z = fmax(survey->bins_per_z, bins[1] / nearest);
+    survey->rows_per_z = fmax(survey->rows_per_z, rows[1] / nearest);
     return nearest >= LEAST_DEPTH;
 }
 
 rd_survey rd_survey_scan(const rd_projection *projection, size_t extra_slices) {
     const rd_geometry *g = projection->geometry;
     const double far_corner[3] = {g->width, g->height, g->depth + extra_slices};
-    rd_survey survey = {.upright = true};
-    for (size_t index = 0; index < g->views && survey.upright; index++) {
+    rd_survey survey = {.clear = true, .upright = true};
+    for (size_t index = 0; index < g->views && survey.clear; index++) {
         const rd_voxel_view view = rd_voxel_view_of(projection, index);
-        survey.upright = columns_are_vertical(projection, &view) && rays_lie_flat(g, &view) &&
-                         view.v[2] < LARGEST_STEP && view.v[2] > 1.0 / LARGEST_STEP &&
-                         add_bounds(&view, far_corner, &survey);
+        survey.clear = add_bounds(&view, far_corner, &survey);
+        survey.upright = survey.upright && survey.clear &&
+                         columns_are_vertical(projection, &view) && rays_lie_flat(g, &view) &&
+                         view.v[2] < LARGEST_STEP && view.v[2] > 1.0 / LARGEST_STEP;
     }
     return survey;
 }

@@ -4,11 +4,13 @@
 #include "operators/projectors/backend.h"
 
 typedef struct {
-    /* In every view the detector's columns are parallel to z, the volume is well clear of the
-     * source, and no ray is steeper than its own leading horizontal axis. */
-    bool upright;
+    /* In every view the volume is well clear of the source. */
+    bool clear;
     /* If so: the most that a voxel's landing moves for a step along both x and y, or along z. */
-    double bins_per_xy, rows_per_xy, rows_per_z;
+    double bins_per_xy, rows_per_xy, bins_per_z, rows_per_z;
+    /* Besides, the detector's columns are parallel to z, and no ray is steeper than its own leading
+     * horizontal axis. */
+    bool upright;
 } rd_survey;
 
 /* The bounds hold one voxel past the volume's faces, and `extra_slices` more past its last. */

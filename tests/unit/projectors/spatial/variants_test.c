@@ -84,6 +84,13 @@ TEST(spatial, variants_agree_on_extreme_shapes) {
     }
 }
 
+/* Large enough for the largest tile on any GPU; then with more views than a group holds at once. */
+TEST(spatial, gpu_tiles_agree_with_plain) {
+    const flavour gpu = {RD_VARIANT_GPU, RD_FLOAT32};
+    expect_all_like_plain(SCENE_OFFSETS, (scene_size){67, 129, 131, 2, 69, 133}, gpu);
+    expect_all_like_plain(SCENE_CONE, (scene_size){35, 17, 19, 67, 33, 21}, gpu);
+}
+
 /* Small enough to run under `oclgrind --data-races`, which also checks every access. */
 TEST(spatial, gpu_kernels_on_small_scans) {
     const scene kinds[] = {SCENE_HELICAL, SCENE_FINE_DETECTOR, SCENE_FINEST_DETECTOR,
@@ -120,6 +127,14 @@ TEST(spatial, upright_scans_get_the_fast_kernels) {
                         strstr(kernel_for(kind, RD_VARIANT_GPU, RD_ADJOINT), adjoint),
                     "scene %d", kind);
     }
+}
+
+TEST(spatial, a_tilted_detector_is_backprojected_in_tiles) {
+    rd_spatial_plan plans[2];
+    const rd_geometry *g = scene_geometry(SCENE_TILTED, (scene_size){35, 17, 19, 3, 33, 21});
+    rd_plan_spatial(&(rd_projection){test_queue(), g, RD_FLOAT32, RD_WEIGHTS_FBP, RD_VARIANT_GPU},
+                    plans);
+    EXPECT(strstr(plans[RD_ADJOINT].source, "tiles"));
 }
 
 static rd_array *cut(const rd_array *from, rd_box box) {
