@@ -187,3 +187,14 @@ def test_a_cone_scan_comes_back_through_its_own_metadata(server):
     volume = blob(24, 24, 3)[None] * np.exp(-((np.arange(16) - 9) / 3)**2)[:, None, None]
     scan = server.post("/v1/forward", volume, format="h5", **CONE).ok().body
     assert relative_error(server.compute("reconstruct", scan), volume) < 0.06
+
+
+@pytest.mark.parametrize("scan, weighting", [({}, "full-turn"),
+                                             (dict(angle_range=220), "short-scan"),
+                                             (dict(center=8, bins=40), "offset-detector")])
+def test_fdk_chooses_its_weights_and_names_them(server, scan, weighting):
+    ball = np.linalg.norm(np.indices((32, 32, 32)) - 15.5, axis=0) < 10
+    file = server.post("/v1/forward", ball.astype("f4"), format="h5", **CONE, **scan).ok().body
+    answer = server.post("/v1/reconstruct", file, format="json").ok().json()
+    assert answer["info"]["weighting"] == weighting
+    assert np.mean(np.array(answer["data"])[14:18, 12:20, 12:20]) == pytest.approx(1, abs=0.01)

@@ -145,3 +145,10 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_nothing(tmp_path):
         assert process.wait(60) == 130
     os.close(terminal)
     assert b"%" in shown and [path.name for path in tmp_path.iterdir()] == ["in.npy"]
+
+
+@pytest.mark.parametrize("views, rows, bins", [(70000, 1, 16), (4, 70000, 16), (4, 1, 70000)])
+def test_no_dimension_stops_at_16_bits(server, views, rows, bins):
+    sinogram = disc_sinogram(0.4 * bins, bins=bins, angles=np.arange(views) * 180 / views)
+    volume = server.compute("reconstruct", np.repeat(sinogram[:, None], rows, axis=1), size=4)
+    assert volume.shape == (rows, 4, 4) and np.allclose(volume, 1, atol=0.03)
