@@ -15,7 +15,7 @@ optional_packages=(hdf5-filter-plugin hdf5-plugin-lzf liblzf1 hdf5-filter-plugin
 test_packages=(curl jq openssl python3-pytest python3-numpy python3-scipy python3-skimage python3-h5py
     python3-tifffile python3-pil python3-pyopencl python3-selenium)
 # The tests that need one of these say so when it is absent.
-optional_test_packages=(chromium chromium-driver groff-base oclgrind)
+optional_test_packages=(chromium chromium-driver groff-base oclgrind python3-prometheus-client)
 
 set_up() {
     "$root/server/packaging/install-packages.sh" "$@" >&2

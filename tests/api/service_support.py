@@ -1,6 +1,7 @@
 """What the tests of the service itself share: data with known answers, and waiting."""
 import socket
 import time
+from pathlib import Path
 
 import numpy as np
 from radond_driver import run_radond
@@ -66,6 +67,15 @@ def metric(service, name):
     lines = service.get("/metrics").body.decode().splitlines()
     return sum(float(line.split()[-1]) for line in lines
                if line.startswith((f"radond_{name} ", f"radond_{name}{{")))
+
+
+def memory_figure(service, field):
+    status = Path(f"/proc/{service.process.pid}/status").read_text()
+    return 1024 * int(status.split(f"{field}:")[1].split()[0])
+
+
+def peak_memory(service):
+    return memory_figure(service, "VmHWM")
 
 
 def connect(service):

@@ -1,15 +1,18 @@
 """Tokens, TLS, foreign sites, limits and slow clients."""
 import contextlib
 import http.client
+import io
+import shlex
 import shutil
 import ssl
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
-from radond_driver import form, npy
-from service_support import (connect, disc, is_closed, look, metric, refusal, refused_start,
-                             send_head, start_long, until)
+from radond_driver import RADOND, form, npy
+from service_support import (connect, disc, is_closed, look, metric, peak_memory, refusal,
+                             refused_start, send_head, start_long, until)
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -26,6 +29,41 @@ def test_unsafe_settings_do_not_start(tmp_path):
     (tmp_path / "empty").write_text("\n")
     assert "token" in refused_start("--token-file", tmp_path / "empty")
     assert "--tls-cert" in refused_start("--tls-cert", tmp_path / "empty")
+
+
+def test_another_address_is_served_with_a_token_or_by_choice(start_server, tmp_path):
+    """In a network namespace, where that address reaches nobody."""
+    if subprocess.run(["unshare", "-rn", "true"], capture_output=True).returncode:
+        pytest.skip("network namespaces are not allowed here")
+    wrapper = tmp_path / "confined"
+    wrapper.write_text(f'#!/bin/sh\nexec unshare -rn {shlex.quote(RADOND)} "$@"\n')
+    wrapper.chmod(0o755)
+    (tmp_path / "token").write_text(TOKEN)
+    for flags in (["--no-auth"], ["--token-file", tmp_path / "token"]):
+        with start_server("--host", "0.0.0.0", *flags, program=wrapper) as server:
+            sockets = Path(f"/proc/{server.process.pid}/net/tcp").read_text()
+            assert f" 00000000:{server.port:04X} " in sockets
+
+
+def test_by_default_only_loopback_is_served(server):
+    assert f" 0100007F:{server.port:04X} 00000000:0000 " in Path("/proc/net/tcp").read_text()
+
+
+def test_files_are_read_only_from_the_data_root(start_server, tmp_path):
+    root = tmp_path / "scans"
+    (root / "series").mkdir(parents=True)
+    for path in (root / "in.npy", tmp_path / "out.npy", tmp_path / "scans-old.npy"):
+        np.save(path, disc())
+    (root / "near.npy").symlink_to("in.npy")
+    (root / "far.npy").symlink_to("../out.npy")
+    (root / "series" / "0.npy").symlink_to("../../out.npy")
+    server = start_server("--data-root", root)
+    for name in ("in.npy", "near.npy"):
+        server.post("/v1/reconstruct", input=f"file:{name}").ok()
+    for name in ("../out.npy", "../scans-old.npy", "far.npy", "series", tmp_path / "out.npy"):
+        for role in ("input", "flat"):
+            named = {"input": "file:in.npy", role: f"file:{name}"}
+            assert server.post("/v1/reconstruct", **named).status in (403, 404), named
 
 
 def test_every_route_but_the_open_ones_needs_the_token(guarded):
@@ -96,6 +134,32 @@ def test_limits_on_bodies_name_their_flags(start_server):
         refusal(server.post("/v1/reconstruct", body), 413, "--max-body-size")
     crowded = form([("filter", "hann"), ("size", "8"), ("data", "s.npy", npy(disc()))])
     refusal(server.post("/v1/reconstruct", *crowded), 413, "--max-form-parts")
+
+
+def test_limits_on_contents_name_their_flags(start_server):
+    server = start_server("--max-json-depth", "4", "--max-dimension", "100", "--max-iterations",
+                          "9", "--max-decoded-size", "100K")
+    server.post("/v1/reconstruct", disc(), method="sirt", iterations=9, size=100).ok()
+    for body, query, flag in [
+            ({"data": [[[[[1]]]]]}, {}, "--max-json-depth"),
+            ({"data": np.zeros((99, 99, 9), int).tolist()}, {}, "--max-decoded-size"),
+            (disc(), dict(size=101), "--max-dimension"), (disc(bins=101), {}, "--max-dimension"),
+            (disc(), dict(method="sirt", iterations=10), "--max-iterations")]:
+        answer = server.post("/v1/reconstruct", body, **query)
+        assert answer.status in (413, 422) and flag in answer.json()["detail"], answer.body
+
+
+def test_a_header_that_claims_a_huge_array_allocates_nothing(start_server):
+    server = start_server()
+    server.put("/v1/arrays/a", disc()).ok()
+    before = peak_memory(server)
+    for side in (1000, 100000):
+        header = io.BytesIO()
+        np.lib.format.write_array_header_1_0(
+            header, dict(descr="<f4", fortran_order=False, shape=(side,) * 3))
+        refusal(server.put("/v1/arrays/a", header.getvalue()), 400, "claims")
+        refusal(server.post("/v1/reconstruct", header.getvalue()), 400, "claims")
+    assert peak_memory(server) - before < 32 << 20
 
 
 def test_dribbling_clients_are_dropped(start_server):

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from radond_driver import RADOND, environment, npy
-from service_support import (LONG, core, disc, ended, look, metric, refusal, refused_start,
-                             start_long, submit, until)
+from service_support import (LONG, core, disc, ended, look, memory_figure, metric, refusal,
+                             refused_start, start_long, submit, until)
 
 
 def restart(start_server, server, how, *flags):
@@ -127,6 +127,20 @@ def test_a_full_disk_fails_only_the_one_job(start_server):
     assert ended(server, submit(server))["state"] == "done"
     server.delete("/v1/arrays/big").ok()
     until(lambda: not list(server.data_dir.rglob("*.part")))
+
+
+@pytest.mark.unsanitized
+def test_a_failed_allocation_fails_only_the_one_job(start_server):
+    server = start_server("--max-memory", "64G")
+    queries = ("method=fbp", "method=cgls&iterations=2")
+    for query in queries:  # builds the kernels, and starts the driver's threads
+        ended(server, submit(server, query))
+    room = memory_figure(server, "VmSize") + (512 << 20)
+    resource.prlimit(server.process.pid, resource.RLIMIT_AS, (room, room))
+    for query in queries:
+        failed = ended(server, submit(server, f"{query}&size=14000"))
+        assert "needs" in failed["error"]["detail"], failed
+        assert ended(server, submit(server, query))["state"] == "done"
 
 
 def test_a_disk_with_no_room_at_all_can_be_cleared(start_server, tmp_path):

@@ -2,12 +2,11 @@
 import http.client
 import json
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 from radond_driver import form, npy
-from service_support import LONG, core, disc, look, metric, refusal, submit, until
+from service_support import LONG, core, disc, look, metric, peak_memory, refusal, submit, until
 
 
 def test_the_first_line_names_the_device(server):
@@ -84,11 +83,6 @@ def test_a_file_name_stays_text_in_a_header(server):
     assert re.fullmatch(r"[ -~]+", warning) and r"\u00e9" in warning and r"\ud83d\ude00" in warning
 
 
-def peak_memory(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return 1024 * int(re.search(r"VmHWM:\s+(\d+)", status)[1])
-
-
 def test_large_uploads_and_answers_pass_through_disk(start_server):
     server = start_server()
     volume = np.arange(24 << 20, dtype=np.float32).reshape(96, 512, 512)
@@ -133,6 +127,27 @@ def test_each_request_is_logged_and_counted_once(start_server):
     assert [(line["id"], line["status"]) for line in lines] == list(zip(ids, (200, 422, 200)))
     assert lines[1]["path"].startswith('/v1/arrays/a\nb"') and "secret" not in server.log()
     until(lambda: metric(server, "requests_total") >= 3)
+
+
+def test_prometheus_reads_the_metrics(start_server):
+    parser = pytest.importorskip("prometheus_client.parser")
+    server = start_server()
+    server.put("/v1/arrays/a", disc()).ok()
+    until(lambda: metric(server, "received_bytes_total") >= disc().nbytes)
+    families = list(parser.text_string_to_metric_families(server.get("/metrics").body.decode()))
+    assert all(family.type != "unknown" and family.documentation for family in families)
+    samples = [sample for family in families for sample in family.samples]
+    assert sum(sample.value for sample in samples if sample.name == "radond_arrays") == 1
+    assert [sample.value for sample in samples if sample.name == "radond_requests_total"
+            and sample.labels["status"] == "201"] == [1]
+
+
+def test_settings_come_from_the_environment_unless_a_flag_is_given(start_server):
+    env = {"RADOND_MAX_BODY_SIZE": "1K", "RADOND_QUIET": "true"}
+    with start_server(env=env) as server:
+        refusal(server.put("/v1/arrays/a", disc()), 413, "1 KiB")
+    assert "/v1/arrays" not in server.log()
+    start_server("--max-body-size", "1M", env=env).put("/v1/arrays/a", disc()).ok()
 
 
 def test_a_plain_request_writes_nothing_to_the_data_directory(start_server):

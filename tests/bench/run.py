@@ -15,6 +15,7 @@ import cpu_sections
 import gpu_sections
 import load
 import service_sections
+import shard_sections
 from figures import HEADER, Figure
 from product import Bench
 
@@ -29,7 +30,9 @@ GPU_SECTIONS: dict[str, Section] = {
     "gpu-parallel": gpu_sections.parallel, "gpu-fdk": gpu_sections.fdk,
     "gpu-cone": gpu_sections.cone, "gpu-fourier": gpu_sections.fourier,
     "gpu-sirt": gpu_sections.sirt, "gpu-files": gpu_sections.files}
-SECTIONS = CPU_SECTIONS | GPU_SECTIONS
+CLUSTER_SECTIONS: dict[str, Section] = {
+    "shards": shard_sections.shards, "join": shard_sections.join}
+SECTIONS = CPU_SECTIONS | GPU_SECTIONS | CLUSTER_SECTIONS
 
 
 def read_arguments() -> argparse.Namespace:
