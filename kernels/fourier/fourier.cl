@@ -69,6 +69,13 @@ __kernel void pair_rows(__global const real2 *grid, __global real2 *lines, int w
             __global const real2 *upper = grid + (y < 0 ? y + down : y);
             __global const real2 *lower = grid + (y < -1 ? y + 1 + down : y + 1);
             __global real2 *line = lines + (long)pair * width;
+#if !RD_GPU
+            /* The CPU's own prefetching cannot follow so many rows and columns at once. */
+            PREFETCH(upper + (long)(run + RUN + pair % RUN) * down);
+            PREFETCH(upper + (long)(run + RUN + pair % RUN) * down + RUN);
+            PREFETCH(line + run + RUN);
+            PREFETCH(line + width - run - 2 * RUN);
+#endif
             for (long x = run; x < run + RUN; x++) {
                 const real2 a = upper[x * down], b = lower[x * down];
                 line[x] = x ? (real2)(a.x - b.y, b.x + a.y) : (real2)(a.x, b.x);

@@ -98,6 +98,8 @@ __kernel void gather_cells(__global const real2 *values, __global real2 *grid,
 
 #else
 
+#include "kernels/include/cpu.h"
+
 #define PHASE_BITS 11
 #define TILE 96
 #define BORDER 8 /* past the kernel's width, so that rounding cannot write outside */
@@ -105,26 +107,43 @@ __kernel void gather_cells(__global const real2 *values, __global real2 *grid,
 
 typedef real8 __attribute__((aligned(sizeof(real)))) loose_real8;
 
-/* `at` and `step` are in cells of the tile, with 32 bits of fraction. A table row is 3 zeros and
- * then the taps, so loading it earlier shifts them into an aligned run of 8 cells: overlapping
- * unaligned stores would stall the next sample's loads. */
-static inline void spread_run(real2 *tile, __global const real2 *values, int count, long2 at,
-                              long2 step, real sign, __global const real *taps) {
-    long x = at.x, y = at.y;
-    for (int k = 0; k < count; k++, x += step.x, y += step.y) {
-        __global const real *across = taps + ((uint)x >> (32 - PHASE_BITS)) * 8 + 3;
-        __global const real *along = taps + ((uint)y >> (32 - PHASE_BITS)) * 8 + (~y >> 32 & 3);
-        const real8 value = (values[k] * (real2)(1, sign)).s01010101;
-        const real8 weights = *(__global const loose_real8 *)along;
-        const real8 low = weights.s00112233 * value, high = weights.s44556677 * value;
-        real8 *cells = (real8 *)(tile + (x >> 32) * PITCH + (y >> 32 & ~3L));
+typedef real16 __attribute__((aligned(sizeof(real8)))) cell_run;
+
+/* `x` and `y` are in cells of the tile, with 32 bits of fraction. A table row is 3 zeros and
+ * then the taps, so loading it earlier shifts them into a run of 8 cells that starts at a multiple of 4: overlapping
+ * stores at any other offset would stall the next sample's loads. */
+ALWAYS_INLINE void spread_sample(real2 *tile, real2 value, real16 signs, long x, long y, __global const real *taps) {
+    __global const real *across = taps + ((uint)x >> (32 - PHASE_BITS)) * 8 + 3;
+    __global const real *along = taps + ((uint)y >> (32 - PHASE_BITS)) * 8 + (~y >> 32 & 3);
+    const real8 weights = *(__global const loose_real8 *)along;
+    const real16 row = weights.s0011223344556677 * (value.s0101010101010101 * signs);
+    real2 *cells = tile + (x >> 32) * PITCH + (y >> 32 & ~3L);
 #pragma unroll
-        for (int tap = 0; tap < TAPS; tap++, cells += PITCH / 4) {
-            const real weight = across[tap];
-            cells[0] += low * weight;
-            cells[1] += high * weight;
-        }
+    for (int tap = 0; tap < TAPS; tap++)
+        *(cell_run *)(cells + tap * PITCH) += row * across[tap];
+}
+
+/* Neighbouring samples add to the same cells, and would wait for each other, so the run's halves
+ * take turns. The next spoke's run is about `samples` on. */
+OUT_OF_LINE void spread_run(real2 *restrict tile, __global const real2 *values, int count, long2 at,
+                            long2 step, real sign, __global const real *taps, int samples) {
+    const real16 signs = ((real2)(1, sign)).s0101010101010101;
+    const long half_count = count / 2;
+    const long2 apart = half_count * step;
+    long x = at.x, y = at.y;
+    for (int k = 0; k < count + 8; k += 8)
+        PREFETCH(values + 2 * samples + k);
+    for (long k = 0; k < half_count; k++, x += step.x, y += step.y) {
+        spread_sample(tile, values[k], signs, x, y, taps);
+        spread_sample(tile, values[k + half_count], signs, x + apart.x, y + apart.y, taps);
     }
+    if (count % 2)
+        spread_sample(tile, values[count - 1], signs, x + apart.x, y + apart.y, taps);
+}
+
+/* A quick test, which errs towards true. */
+static inline bool passes_tile(float2 step, float2 middle) {
+    return fabs(step.x * middle.y - step.y * middle.x) <= (TILE / 2 + TAPS) * (step.x + fabs(step.y));
 }
 
 /* A work-item owns a tile, and adds in all the samples that reach it. */
@@ -132,8 +151,8 @@ __kernel void spread_tiles(__global const real2 *values, __global real2 *grid,
                            __global const float4 *spokes, __global const real *taps, int views,
                            int samples, int across, int down) {
     real2 tile[(TILE + 2 * BORDER) * PITCH] __attribute__((aligned(128)));
-    for (int i = 0; i < (TILE + 2 * BORDER) * PITCH; i++)
-        tile[i] = 0;
+    for (int i = 0; i < (TILE + 2 * BORDER) * PITCH / 8; i++)
+        ((real16 *)tile)[i] = 0;
     const int2 corner = (int2)(get_global_id(1) * TILE, (int)get_global_id(0) * TILE - down / 2);
     const float2 low = convert_float2(corner) - REACH, high = low + (TILE - 1 + TAPS);
     /* A sample's first tap, rounded to the table's phases. */
@@ -141,14 +160,15 @@ __kernel void spread_tiles(__global const real2 *values, __global real2 *grid,
         (convert_long2(BORDER + 1 - corner) << 32) - ((long)TAPS << 31) + (1L << (31 - PHASE_BITS));
     values += get_global_id(2) * views * samples;
     for (int i = 0; i < views; i++, values += samples) {
-        const int2 range = clip_spoke(spokes[i], low, high, samples);
-        if (range.x > range.y)
+        if (!passes_tile(spokes[i].xy, (low + high) / 2))
             continue;
+        const int2 range = clip_spoke(spokes[i], low, high, samples);
         const long2 step = convert_long2(spokes[i].xy * 0x1p32f);
         const int ahead = max(range.x, 0), behind = max(-range.y, 1);
-        spread_run(tile, values + ahead, range.y - ahead + 1, origin + ahead * step, step, 1, taps);
-        spread_run(tile, values + behind, -range.x - behind + 1, origin - behind * step, -step, -1,
-                   taps);
+        if (range.y >= ahead)
+            spread_run(tile, values + ahead, range.y - ahead + 1, origin + ahead * step, step, 1, taps, samples);
+        if (-range.x >= behind)
+            spread_run(tile, values + behind, -range.x - behind + 1, origin - behind * step, -step, -1, taps, samples);
     }
     for (int x = 0; x < min(TILE, across - corner.x); x++) {
         __global real2 *column = grid + (get_global_id(2) * across + corner.x + x) * down;

@@ -75,12 +75,22 @@ static rd_status plan_make(rd_queue *queue, const rd_fft_problem *problem, const
     return RD_OK;
 }
 
+static rd_status run_bundles(const plan *p, rd_array *array, size_t rows, rd_error *err) {
+    return rd_launch(array->queue,
+                     &(rd_call){.program = p->programs[0],
+                                .kernel = p->recipe.passes[0].kernel,
+                                .global = {rd_ceil_div(rows, rd_fft_bundle_rows(array->space.dtype))},
+                                .local = {1},
+                                RD_ARGS(RD_BUF(array->buffer), RD_BUF(p->tables[0][RD_FFT_BUNDLE_TWIDDLES]), RD_U64(rows))},
+                     err);
+}
+
 static rd_status run_pass(const plan *p, size_t index, rd_array *array, rd_array *scratch,
                           size_t batch, rd_error *err) {
     const rd_fft_pass *pass = &p->recipe.passes[index];
-    const size_t bundles = rd_ceil_div(batch, rd_fft_bundle_rows(array->space.dtype));
-    rd_arg all_args[1 + RD_FFT_MAX_OPERANDS] = {RD_U64(batch)};
-    rd_arg *args = all_args + 1;
+    if (p->bundled)
+        return run_bundles(p, array, batch, err);
+    rd_arg args[RD_FFT_MAX_OPERANDS];
     for (size_t k = 0; k < pass->operand_count; k++) {
         const rd_fft_operand *operand = &pass->operands[k];
         if (operand->role == RD_FFT_VALUE)
@@ -94,10 +104,10 @@ static rd_status run_pass(const plan *p, size_t index, rd_array *array, rd_array
     return rd_launch(array->queue,
                      &(rd_call){.program = p->programs[index],
                                 .kernel = pass->kernel,
-                                .groups = {p->bundled ? bundles : pass->groups * batch, 1, 1},
+                                .groups = {pass->groups * batch, 1, 1},
                                 .local = {pass->local[0], pass->local[1], pass->local[2]},
-                                .args = p->bundled ? all_args : args,
-                                .arg_count = pass->operand_count + p->bundled},
+                                .args = args,
+                                .arg_count = pass->operand_count},
                      err);
 }
 
