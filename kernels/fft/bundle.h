@@ -50,8 +50,9 @@ OUT_OF_LINE void store_rows(const run *bundles, __global run *const row[RD_BUNDL
 }
 
 /* The generated text becomes the body of this. */
-#define RD_TRANSFORM \
-    OUT_OF_LINE void transform(const bundle *inputs, bundle *outputs, __global const real2 *twiddleLUT)
+#define RD_TRANSFORM                                                                               \
+    OUT_OF_LINE void transform(const bundle *inputs, bundle *outputs,                              \
+                               __global const real2 *twiddleLUT)
 RD_TRANSFORM;
 
 __kernel void RD_KERNEL(__global real2 *data, __global const real2 *twiddles, ulong rows) {

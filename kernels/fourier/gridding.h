@@ -110,9 +110,10 @@ typedef real8 __attribute__((aligned(sizeof(real)))) loose_real8;
 typedef real16 __attribute__((aligned(sizeof(real8)))) cell_run;
 
 /* `x` and `y` are in cells of the tile, with 32 bits of fraction. A table row is 3 zeros and
- * then the taps, so loading it earlier shifts them into a run of 8 cells that starts at a multiple of 4: overlapping
- * stores at any other offset would stall the next sample's loads. */
-ALWAYS_INLINE void spread_sample(real2 *tile, real2 value, real16 signs, long x, long y, __global const real *taps) {
+ * then the taps, so loading it earlier shifts them into a run of 8 cells that starts at a multiple
+ * of 4: overlapping stores at any other offset would stall the next sample's loads. */
+ALWAYS_INLINE void spread_sample(real2 *tile, real2 value, real16 signs, long x, long y,
+                                 __global const real *taps) {
     __global const real *across = taps + ((uint)x >> (32 - PHASE_BITS)) * 8 + 3;
     __global const real *along = taps + ((uint)y >> (32 - PHASE_BITS)) * 8 + (~y >> 32 & 3);
     const real8 weights = *(__global const loose_real8 *)along;
@@ -143,7 +144,8 @@ OUT_OF_LINE void spread_run(real2 *restrict tile, __global const real2 *values, 
 
 /* A quick test, which errs towards true. */
 static inline bool passes_tile(float2 step, float2 middle) {
-    return fabs(step.x * middle.y - step.y * middle.x) <= (TILE / 2 + TAPS) * (step.x + fabs(step.y));
+    return fabs(step.x * middle.y - step.y * middle.x) <=
+           (TILE / 2 + TAPS) * (step.x + fabs(step.y));
 }
 
 /* A work-item owns a tile, and adds in all the samples that reach it. */
@@ -166,9 +168,11 @@ __kernel void spread_tiles(__global const real2 *values, __global real2 *grid,
         const long2 step = convert_long2(spokes[i].xy * 0x1p32f);
         const int ahead = max(range.x, 0), behind = max(-range.y, 1);
         if (range.y >= ahead)
-            spread_run(tile, values + ahead, range.y - ahead + 1, origin + ahead * step, step, 1, taps, samples);
+            spread_run(tile, values + ahead, range.y - ahead + 1, origin + ahead * step, step, 1,
+                       taps, samples);
         if (-range.x >= behind)
-            spread_run(tile, values + behind, -range.x - behind + 1, origin - behind * step, -step, -1, taps, samples);
+            spread_run(tile, values + behind, -range.x - behind + 1, origin - behind * step, -step,
+                       -1, taps, samples);
     }
     for (int x = 0; x < min(TILE, across - corner.x); x++) {
         __global real2 *column = grid + (get_global_id(2) * across + corner.x + x) * down;

@@ -66,7 +66,8 @@ static bool rewrite(const char *text, rd_text *out) {
     do
         rest = rewrite_some(rest, &sorted);
     while (rest && sorted.depth > 0);
-    const bool is_whole = rest && sorted.variables.data && !sorted.variables.failed && !sorted.loops.failed;
+    const bool is_whole =
+        rest && sorted.variables.data && !sorted.variables.failed && !sorted.loops.failed;
     if (is_whole)
         rd_text_printf(out, "%.*sRD_TRANSFORM {\n%sRD_EACH_ITEM %s\n}\n", (int)(head - text), text,
                        sorted.variables.data, sorted.loops.data);
@@ -87,11 +88,12 @@ bool rd_fft_bundle(rd_fft_recipe *recipe, const rd_fft_problem *problem) {
     if (!is_one_plain_group(recipe))
         return false;
     rd_text text = {0};
-    rd_text_printf(&text,
-                   "#define RD_REAL %s\n#define RD_BUNDLE %zu\n#define RD_LENGTH %zu\n"
-                   "#define RD_ITEMS %zuu\n#define RD_KERNEL %s\n#include \"kernels/fft/bundle.h\"\n",
-                   problem->dtype == RD_FLOAT64 ? "double" : "float",
-                   rd_fft_bundle_rows(problem->dtype), problem->width, pass->local[0], pass->kernel);
+    rd_text_printf(
+        &text,
+        "#define RD_REAL %s\n#define RD_BUNDLE %zu\n#define RD_LENGTH %zu\n"
+        "#define RD_ITEMS %zuu\n#define RD_KERNEL %s\n#include \"kernels/fft/bundle.h\"\n",
+        problem->dtype == RD_FLOAT64 ? "double" : "float", rd_fft_bundle_rows(problem->dtype),
+        problem->width, pass->local[0], pass->kernel);
     if (!rewrite(pass->text + pass->preamble_size, &text)) {
         rd_text_free(&text);
         return false;

@@ -76,13 +76,15 @@ static rd_status plan_make(rd_queue *queue, const rd_fft_problem *problem, const
 }
 
 static rd_status run_bundles(const plan *p, rd_array *array, size_t rows, rd_error *err) {
-    return rd_launch(array->queue,
-                     &(rd_call){.program = p->programs[0],
-                                .kernel = p->recipe.passes[0].kernel,
-                                .global = {rd_ceil_div(rows, rd_fft_bundle_rows(array->space.dtype))},
-                                .local = {1},
-                                RD_ARGS(RD_BUF(array->buffer), RD_BUF(p->tables[0][RD_FFT_BUNDLE_TWIDDLES]), RD_U64(rows))},
-                     err);
+    return rd_launch(
+        array->queue,
+        &(rd_call){.program = p->programs[0],
+                   .kernel = p->recipe.passes[0].kernel,
+                   .global = {rd_ceil_div(rows, rd_fft_bundle_rows(array->space.dtype))},
+                   .local = {1},
+                   RD_ARGS(RD_BUF(array->buffer), RD_BUF(p->tables[0][RD_FFT_BUNDLE_TWIDDLES]),
+                           RD_U64(rows))},
+        err);
 }
 
 static rd_status run_pass(const plan *p, size_t index, rd_array *array, rd_array *scratch,

@@ -1,4 +1,4 @@
-#include "operators/fft/fft.h"
+#include "operators/fft/bundle.h"
 #include "operators/runtime/program.h"
 #include "tests/support/fixtures.h"
 
@@ -69,9 +69,25 @@ TEST(fft, lengths_are_few_and_tight) {
         RD_EINTERNAL, "not padded");
 }
 
-/* A GPU's code changes its shape as a row outgrows local memory, and then the registers. */
-TEST(fft, rows_as_long_as_a_detector_needs) {
-    const size_t lengths[] = {5120, 6144, 8192};
-    for (size_t i = 0; i < RD_COUNT(lengths); i++)
-        EXPECT_NEAR(error_against_sum(RD_FLOAT32, 9, 1, lengths[i], RD_FFT_FORWARD), 0, 3e-6);
+/* VkFFT's code changes its shape with the radices, and as a row outgrows local memory. */
+TEST(fft, rows_of_every_length_that_a_detector_needs) {
+    for (size_t length = rd_fft_length(1); length <= 12288; length = rd_fft_length(length + 1)) {
+        const double error = error_against_sum(RD_FLOAT32, 9, 1, length, RD_FFT_FORWARD);
+        EXPECT_THAT(error < 3e-6, "off by %g at a length of %zu", error, length);
+    }
+}
+
+TEST(fft, a_cpu_bundles_rows_of_every_such_length) {
+    const rd_device_info cpu = {.name = "cpu",
+                                .vendor = "",
+                                .max_group_size = 4096,
+                                .max_group_dims = {4096, 4096, 4096},
+                                .local_memory_bytes = 256 << 10};
+    for (size_t length = rd_fft_length(1); length <= 12288; length = rd_fft_length(length + 1)) {
+        const rd_fft_problem problem = {RD_FLOAT32, 1, length, RD_FFT_FORWARD, false};
+        rd_fft_recipe recipe = {0};
+        OK(rd_fft_recipe_make(&cpu, &problem, &recipe, ERR));
+        EXPECT_THAT(rd_fft_bundle(&recipe, &problem), "not at a length of %zu", length);
+        rd_fft_recipe_free(&recipe);
+    }
 }
