@@ -200,7 +200,9 @@ TEST_EACH(tiny_and_lopsided_scans_are_finite) {
                                  "bins=64 size=9 angles=8 angle_range=360 center=-7"};
     for (size_t i = 0; i < RD_COUNT(scans); i++) {
         const picture image = reconstruct(method, test_geometry("%s", scans[i]), DISC(9), "");
-        EXPECT(spread_within(image, DISC(1), 0, INFINITY).high > 0);
+        const spread values = spread_within(image, DISC(1), 0, INFINITY);
+        const double peak = fmax(values.high, -values.low); /* the last scan sees only a tail */
+        EXPECT_THAT(peak > 1e-3, "a peak of %g for %s", peak, scans[i]);
     }
 }
 
