@@ -46,7 +46,8 @@ __attribute__((constructor)) static void run_trial(int argc, char **argv) {
     const rd_read_options options = {.dataset = unless_empty(argv[DATASET]),
                                      .max_bytes = strtoull(argv[MAX_BYTES], NULL, 10),
                                      .max_memory = strtoull(argv[MAX_MEMORY], NULL, 10)};
-    rd_source source = {"trial", unless_empty(argv[PATH]), NULL, 0, unless_empty(argv[ROOT])};
+    rd_source source = {
+        .name = "trial", .path = unless_empty(argv[PATH]), .root = unless_empty(argv[ROOT])};
     rd_dataset *dataset = NULL;
     rd_error ignored;
     if (!source.path) {

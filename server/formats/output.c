@@ -60,6 +60,10 @@ static const rd_format *format_of(const rd_write_options *options) {
     return format == &rd_format_tiff && is_folder(options->path) ? &rd_format_zip : format;
 }
 
+bool rd_output_format_holds_one_slice(const rd_format_info *format) {
+    return ((const rd_format *)format)->one_frame;
+}
+
 rd_status rd_output_check(const rd_space *space, const rd_write_options *options, rd_error *err) {
     const rd_format *format = format_of(options);
     const rd_space frames = rd_space_as_frames(space);

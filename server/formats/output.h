@@ -29,6 +29,7 @@ typedef struct {
 const rd_format_info *rd_output_format(size_t index);
 /* By name, extension or media type, in any letter case; or NULL. */
 const rd_format_info *rd_output_format_find(const char *key);
+bool rd_output_format_holds_one_slice(const rd_format_info *format);
 
 typedef struct {
     const rd_format_info *format;

@@ -163,8 +163,9 @@ static rd_status list(rd_listing *listing, const rd_source *source, const rd_rea
     rd_bytes_close(&bytes);
     if (failed)
         return rd_error_status(err);
-    return format == &rd_format_zip ? rd_listing_add_zip(listing, source, options, err)
-                                    : rd_listing_add(listing, (rd_listed){.source = *source}, err);
+    if (format == &rd_format_zip)
+        return rd_listing_add_zip(listing, source, options, err);
+    return rd_listing_add(listing, (rd_listed){*source, .found = source->in_folder}, err);
 }
 
 static void free_listing(void *listing) {

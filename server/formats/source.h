@@ -11,6 +11,7 @@ typedef struct {
     /* The folder, with no link in its own path, within which this file may reach others (links,
      * side files, a folder's entries). NULL, as for an upload: it reaches none. */
     const char *root;
+    bool in_folder; /* it came with a whole folder, and `name` is its path there */
 } rd_source;
 
 /* Resolves `name` below `root`, links included; RD_EFORBIDDEN if it leads outside. The caller

@@ -92,6 +92,7 @@ rd_status rd_handle_methods(rd_exchange *exchange, rd_error *err) {
         cJSON *item = add_item(list, format->name, NULL);
         cJSON_AddStringToObject(item, "media_type", format->media_type);
         cJSON_AddStringToObject(item, "extension", format->extension);
+        cJSON_AddBoolToObject(item, "one_slice", rd_output_format_holds_one_slice(format));
     }
     if (document)
         cJSON_AddItemToObject(document, "custom_models",

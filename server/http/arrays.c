@@ -51,8 +51,11 @@ typedef struct {
 static rd_status open_role(parcel *p, int role, rd_error *err) {
     rd_source *first = p->sources + p->used;
     for (size_t i = 0; i < p->request->input_count; i++)
-        if (role_of(&p->request->inputs[i]) == role)
-            p->sources[p->used++] = p->request->inputs[i].source;
+        if (role_of(&p->request->inputs[i]) == role) {
+            rd_source *source = &p->sources[p->used++];
+            *source = p->request->inputs[i].source;
+            source->in_folder = strchr(source->name, '/') != NULL;
+        }
     const size_t count = (size_t)(p->sources + p->used - first);
     if (count == 0 && role == ROLE_DATA)
         return rd_fail(err, RD_ESYNTAX, "data",

@@ -89,7 +89,8 @@ static rd_status expand_setting(gathering *g, const char *name, rd_error *err) {
         RD_TRY(rd_task_name_file(g->task, name, text, &file, err));
         RD_TRY(add_geometry_file(g, &file, err));
     } else {
-        RD_TRY(add_geometry_file(g, &(rd_source){name, NULL, text, strlen(text), NULL}, err));
+        RD_TRY(add_geometry_file(g, &(rd_source){.name = name, .bytes = text, .size = strlen(text)},
+                                 err));
     }
 done:
     rd_named_file_free(&file);

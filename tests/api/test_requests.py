@@ -180,7 +180,8 @@ def test_inspect_says_what_would_be_assumed(server):
     answer = server.post("/v1/inspect", np.ones((5, 6, 8), np.uint16), log=True).ok().json()
     assert (answer["format"], answer["shape"], answer["dtype"]) == ("npy", [5, 6, 8], "uint16")
     assert answer["assumed"]["volume"] == [6, 8, 8] and answer["geometry"]["center"] == "auto"
-    assert "source_origin" in server.post("/v1/inspect", SPOT, type="cone").ok().json()["problem"]
+    unfit = server.post("/v1/inspect", SPOT, type="cone").ok().json()
+    assert "source_origin" in unfit["problem"] and unfit["parameter"] == "source_origin"
 
 
 def test_a_cone_scan_comes_back_through_its_own_metadata(server):

@@ -134,3 +134,11 @@ def test_arrays_larger_than_memory_stay_on_disk(start_server):
     assert (location(server, "stack"), location(server, "volume")) == ("host", "host")
     np.testing.assert_allclose([core(image) for image in get(server, "volume")],
                                np.arange(1, 161), rtol=0.005)
+
+
+def test_files_named_by_their_paths_are_read_as_a_folder(server):
+    frames = [("data", f"./{folder}/img_{i}.npy", npy(VOLUME[i]))
+              for folder, count in (("scan", 5), ("flats", 2), ("darks", 1)) for i in range(count)]
+    stored = server.put("/v1/arrays/folder", *form(frames[::-1])).ok().json()
+    assert [stored[part]["shape"][0] for part in ("flats", "darks")] == [2, 1]
+    assert np.array_equal(get(server, "folder"), VOLUME[:5])

@@ -102,6 +102,7 @@ def test_methods_give_what_a_form_needs(server):
     operations = {operation["name"]: operation for operation in document["operations"]}
     spacing = operations["reconstruct"]["parameters"]["detector_spacing"]
     assert spacing["description"] and spacing["x-group"]
+    assert {each["name"] for each in document["formats"] if each["one_slice"]} == {"png", "csv"}
 
 
 def test_the_page_comes_under_a_strict_policy(server):

@@ -35,6 +35,13 @@ static rd_status add_assumptions(rd_task *task, const rd_scan_input *scan, rd_er
                        cJSON_CreateString("auto"), err);
 }
 
+static rd_status add_problem(cJSON *answer, const rd_error *problem, rd_error *err) {
+    RD_CHECK(rd_json_set(answer, "problem", cJSON_CreateString(problem->detail), err));
+    return *problem->parameter
+               ? rd_json_set(answer, "parameter", cJSON_CreateString(problem->parameter), err)
+               : RD_OK;
+}
+
 static rd_status check(rd_task *task, rd_error *err) {
     RD_CHECK(rd_task_need_data(task, err));
     const rd_dataset *dataset = task->inputs[RD_IN_DATA];
@@ -49,10 +56,9 @@ static rd_status check(rd_task *task, rd_error *err) {
 
     rd_scan_input scan = {0};
     rd_error problem;
-    const rd_status st =
-        rd_scan_input_open(task, &scan, &problem) == RD_OK
-            ? add_assumptions(task, &scan, err)
-            : rd_json_set(answer, "problem", cJSON_CreateString(problem.detail), err);
+    const rd_status st = rd_scan_input_open(task, &scan, &problem) == RD_OK
+                             ? add_assumptions(task, &scan, err)
+                             : add_problem(answer, &problem, err);
     rd_scan_input_close(&scan);
     return st;
 }
