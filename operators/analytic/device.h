@@ -14,9 +14,6 @@ static inline size_t rd_line_workers(const rd_queue *queue) {
 
 #define RD_PER_LINE(queue, lines) .groups = {lines}, .local = {rd_line_workers(queue)}
 
-/* A table of `count` reals of type `dtype`. */
-rd_status rd_table_of_reals(rd_queue *queue, rd_dtype dtype, const double *values, size_t count,
-                            const char *label, rd_buffer **out, rd_error *err);
 /* Transforms the first `lines` rows of `length` complex samples in a buffer. */
 rd_status rd_transform_lines(rd_queue *queue, rd_buffer *buffer, rd_dtype dtype, size_t lines,
                              size_t length, rd_error *err);

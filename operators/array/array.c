@@ -72,3 +72,17 @@ rd_status rd_array_copy(rd_array *to, const rd_array *from, rd_error *err) {
                                   RD_ARGS(rd_array_arg(from), rd_array_arg(to))},
                        err);
 }
+
+rd_status rd_table_of_reals(rd_queue *queue, rd_dtype dtype, const double *values, size_t count,
+                            const char *label, rd_buffer **out, rd_error *err) {
+    if (dtype == RD_FLOAT64)
+        return rd_buffer_new_table(queue, values, count * sizeof *values, label, out, err);
+    float *narrow = NULL;
+    RD_CHECK(RD_ALLOC(narrow, count, err));
+    for (size_t i = 0; i < count; i++)
+        narrow[i] = (float)values[i];
+    const rd_status st =
+        rd_buffer_new_table(queue, narrow, count * sizeof *narrow, label, out, err);
+    free(narrow);
+    return st;
+}

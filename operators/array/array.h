@@ -44,3 +44,7 @@ rd_status rd_array_paste(rd_array *to, const rd_box *box, const rd_array *from, 
 /* Items index, index + count, ... of the first axis, in a new array. */
 rd_status rd_array_every(const rd_array *from, size_t index, size_t count, rd_array **out,
                          rd_error *err);
+
+/* A table of `count` reals of type `dtype`. */
+rd_status rd_table_of_reals(rd_queue *queue, rd_dtype dtype, const double *values, size_t count,
+                            const char *label, rd_buffer **out, rd_error *err);

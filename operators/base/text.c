@@ -105,3 +105,11 @@ size_t rd_string_distance(const char *a, const char *b) {
     }
     return row[b_length];
 }
+
+const char *rd_string_index(const char *text, size_t *index) {
+    if (!isdigit((unsigned char)*text))
+        return text;
+    char *end = NULL;
+    *index = strtoull(text, &end, 10);
+    return end;
+}

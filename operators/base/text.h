@@ -25,3 +25,5 @@ void rd_text_free(rd_text *text);
 rd_status rd_string_printf(char **out, rd_error *err, const char *format, ...) RD_PRINTF(3);
 /* Edit distance, ignoring case, for "did you mean". */
 size_t rd_string_distance(const char *a, const char *b);
+/* Reads the digits at the start into `index`, if there are any, and gives what follows. */
+const char *rd_string_index(const char *text, size_t *index);

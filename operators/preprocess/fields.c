@@ -82,7 +82,8 @@ static rd_status estimated_flat(const rd_pass *pass, rd_array **out, rd_error *e
         for (size_t bin = 0; bin < bins; bin++)
             values[row * bins + bin] = level;
     }
-    RD_TRY(rd_real_table(pass, values, rows * bins, "flat field", &table, err));
+    RD_TRY(rd_table_of_reals(pass->queue, pass->dtype, values, rows * bins, "flat field", &table,
+                             err));
     RD_TRY(rd_array_over(pass->queue, table, &space, out, err));
 done:
     rd_buffer_release(table);

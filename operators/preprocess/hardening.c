@@ -6,8 +6,8 @@ rd_status rd_correct_hardening(const rd_pass *pass, const rd_array *in, rd_array
     const size_t count = rd_space_count(&in->space);
     rd_buffer *table = NULL;
     RD_CHECK(rd_array_like(in, out, err));
-    RD_CHECK(rd_real_table(pass, coefficients->values, coefficients->count, "beam hardening",
-                           &table, err));
+    RD_CHECK(rd_table_of_reals(pass->queue, pass->dtype, coefficients->values, coefficients->count,
+                               "beam hardening", &table, err));
     const rd_call call = {.source = "kernels/preprocess/hardening.cl",
                           .dtype = pass->dtype,
                           .kernel = "polynomial",

@@ -2,7 +2,6 @@
 #include "operators/preprocess/ranking.h"
 #include "operators/preprocess/steps.h"
 
-#include <ctype.h>
 #include <math.h>
 
 static const char *const stripe_methods[] = {"none", "sort", "large", "dead", "all", NULL};
@@ -48,21 +47,13 @@ static const rd_param params[] = {
 const rd_param_group rd_prepare_params = {"Preparation", params, sizeof(rd_prepare_options)};
 
 /* Leaves *index as it is when no digit comes next. */
-static const char *read_index(const char *text, size_t *index) {
-    if (!isdigit((unsigned char)*text))
-        return text;
-    char *end;
-    *index = strtoull(text, &end, 10);
-    return end;
-}
-
 static rd_status read_crop(const char *name, const char *text, size_t size, size_t *first,
                            size_t *count, rd_error *err) {
     size_t end = size;
     *first = 0;
     if (text) {
-        const char *colon = read_index(text, first);
-        if (*colon != ':' || *read_index(colon + 1, &end))
+        const char *colon = rd_string_index(text, first);
+        if (*colon != ':' || *rd_string_index(colon + 1, &end))
             return rd_fail(err, RD_EINVALID, name,
                            "%s must be A:B, the first index to keep and the first to leave out, "
                            "such as 0:%zu",

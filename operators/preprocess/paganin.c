@@ -68,8 +68,9 @@ static rd_status smooth_rows(const rd_pass *pass, rd_array *spectra, rd_error *e
         values[2 * k] = values[2 * k + 1] = -expm1(-decay(p->row_blur / along));
         values[width + 2 * k] = values[width + 2 * k + 1] = 1 / (along * (double)length);
     }
-    RD_TRY(rd_real_table(pass, values, width, "phase filter", &rates, err));
-    RD_TRY(rd_real_table(pass, values + width, width, "phase filter", &gains, err));
+    RD_TRY(rd_table_of_reals(pass->queue, pass->dtype, values, width, "phase filter", &rates, err));
+    RD_TRY(rd_table_of_reals(pass->queue, pass->dtype, values + width, width, "phase filter",
+                             &gains, err));
     const rd_call call = {.source = "kernels/preprocess/paganin.cl",
                           .dtype = pass->dtype,
                           .kernel = "smooth_rows",

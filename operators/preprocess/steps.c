@@ -31,20 +31,6 @@ rd_call rd_stored_call(const rd_pass *pass, rd_dtype stored, rd_call call) {
     return call;
 }
 
-rd_status rd_real_table(const rd_pass *pass, const double *values, size_t count, const char *label,
-                        rd_buffer **out, rd_error *err) {
-    if (pass->dtype == RD_FLOAT64)
-        return rd_buffer_new_table(pass->queue, values, count * sizeof *values, label, out, err);
-    float *narrow;
-    RD_CHECK(RD_ALLOC(narrow, count, err));
-    for (size_t i = 0; i < count; i++)
-        narrow[i] = (float)values[i];
-    const rd_status st =
-        rd_buffer_new_table(pass->queue, narrow, count * sizeof *narrow, label, out, err);
-    free(narrow);
-    return st;
-}
-
 rd_status rd_read_reals(const rd_array *array, double **out, rd_error *err) {
     const size_t count = rd_space_count(&array->space);
     RD_CHECK(RD_ALLOC(*out, count, err));

@@ -103,9 +103,6 @@ static inline size_t rd_group_size(const rd_queue *queue) {
 rd_status rd_launch_lines(rd_queue *queue, rd_call call, const rd_space *lines, rd_error *err);
 /* Completes the call of a kernel of correct.cl that reads samples of the type `stored`. */
 rd_call rd_stored_call(const rd_pass *pass, rd_dtype stored, rd_call call);
-/* A table of `count` values in the pass's precision. */
-rd_status rd_real_table(const rd_pass *pass, const double *values, size_t count, const char *label,
-                        rd_buffer **out, rd_error *err);
 
 static inline rd_arg rd_array_arg(const rd_array *array) {
     return RD_BUF(array ? array->buffer : NULL);

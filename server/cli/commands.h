@@ -16,6 +16,7 @@ typedef struct {
 extern const rd_command rd_commands[];
 
 int rd_compute_main(const rd_operation *operation, int argc, char **argv);
+int rd_replay_main(int argc, char **argv);
 
 extern const rd_param_group *const rd_devices_groups[];
 int rd_devices_main(const rd_settings *settings);

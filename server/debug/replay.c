@@ -14,8 +14,6 @@
 #define MAX_CAPTURE_BYTES ((size_t)4 << 30)
 #define FIRST_LINE_MARK "#line 1 \""
 
-enum { MATCH, MISMATCH, TROUBLE };
-
 typedef struct {
     const char *source, *extract, *options, *device, *cache_dir;
     double tolerance;
@@ -46,7 +44,6 @@ typedef struct {
 } argument;
 
 typedef struct {
-    rd_settings settings;
     replay_options options;
     const char *path;
     cJSON *json;
@@ -61,35 +58,6 @@ typedef struct {
 } replay;
 
 /* Reads "--name value" or "--name=value", and says in *used how many words that took. */
-static rd_status read_flag(char **words, rd_settings *settings, int *used, rd_error *err) {
-    char name[64];
-    const char *equals = strchr(words[0], '=');
-    const char *value = equals ? equals + 1 : words[1];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(words[0] + 2, "="), words[0] + 2);
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
-    if (!value)
-        return rd_fail(err, RD_EINVALID, name, "%s needs a value", words[0]);
-    *used = equals ? 1 : 2;
-    return rd_settings_set(settings, name, value, err);
-}
-
-static rd_status read_command(replay *r, int argc, char **argv, rd_error *err) {
-    for (int i = 1, used = 1; i < argc; i += used) {
-        used = 1;
-        if (strncmp(argv[i], "--", 2) == 0)
-            RD_CHECK(read_flag(argv + i, &r->settings, &used, err));
-        else if (r->path)
-            return rd_fail(err, RD_EINVALID, NULL, "give one capture, not also '%s'", argv[i]);
-        else
-            r->path = argv[i];
-    }
-    if (!r->path)
-        return rd_fail(err, RD_EINVALID, NULL, "give a call's N.json; see radond replay --help");
-    RD_CHECK(rd_settings_check_names(&r->settings, rd_replay_groups, err));
-    return rd_params_read(&group, &r->settings, &r->options, err);
-}
-
 static rd_status read_call(replay *r, rd_error *err) {
     const char *format = "";
     size_t version = 0;
@@ -295,8 +263,8 @@ done:
     return st;
 }
 
-static rd_status perform(replay *r, int argc, char **argv, bool *matches, rd_error *err) {
-    RD_CHECK(read_command(r, argc, argv, err));
+static rd_status perform(replay *r, const rd_settings *settings, bool *matches, rd_error *err) {
+    RD_CHECK(rd_params_read(&group, settings, &r->options, err));
     if (read_call(r, err) != RD_OK)
         return rd_error_within(err, "%s", r->path);
     if (r->options.extract) {
@@ -328,18 +296,12 @@ static void release(replay *r) {
     free(r->edited);
     rd_draft_free(&r->draft);
     cJSON_Delete(r->json);
-    rd_settings_free(&r->settings);
 }
 
-int rd_replay_main(int argc, char **argv) {
-    replay r = {0};
-    rd_error err;
-    bool matches = true;
-    const rd_status st = perform(&r, argc, argv, &matches, &err);
+rd_status rd_replay(const char *path, const rd_settings *settings, bool *matches, rd_error *err) {
+    replay r = {.path = path};
+    *matches = true;
+    const rd_status st = perform(&r, settings, matches, err);
     release(&r);
-    if (st != RD_OK) {
-        fprintf(stderr, "radond: %s\n", err.detail);
-        return TROUBLE;
-    }
-    return matches ? MATCH : MISMATCH;
+    return st;
 }

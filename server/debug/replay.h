@@ -4,6 +4,5 @@
 
 extern const rd_param_group *const rd_replay_groups[]; /* NULL-terminated */
 
-/* `radond replay`; argv[0] is the subcommand. Gives 0 when the results match, 1 when they differ,
- * and 2 on an error. */
-int rd_replay_main(int argc, char **argv);
+/* Runs the call in this file again, and prints how its results compare with the recorded ones. */
+rd_status rd_replay(const char *path, const rd_settings *settings, bool *matches, rd_error *err);

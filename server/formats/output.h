@@ -30,6 +30,8 @@ const rd_format_info *rd_output_format(size_t index);
 /* By name, extension or media type, in any letter case; or NULL. */
 const rd_format_info *rd_output_format_find(const char *key);
 bool rd_output_format_holds_one_slice(const rd_format_info *format);
+/* The error for a `format` that is none of them. */
+rd_status rd_output_format_refuse(const char *name, rd_error *err);
 
 typedef struct {
     const rd_format_info *format;

@@ -42,3 +42,14 @@ rd_status rd_format_detect(const rd_bytes *bytes, const rd_format **format, rd_e
             *format = formats[i];
     return RD_OK;
 }
+
+rd_status rd_output_format_refuse(const char *name, rd_error *err) {
+    rd_text list = {0};
+    for (size_t i = 0; rd_output_format(i); i++)
+        rd_text_printf(&list, "%s%s", i ? ", " : "", rd_output_format(i)->name);
+    const rd_status st =
+        rd_fail(err, RD_EINVALID, "format", "format must be one of %s, not '%.60s'",
+                rd_text_string(&list), name);
+    rd_text_free(&list);
+    return st;
+}

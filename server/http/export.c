@@ -65,17 +65,6 @@ const rd_format_info *rd_accepted_format(const rd_exchange *exchange) {
     return best;
 }
 
-static rd_status refuse_format(const char *name, rd_error *err) {
-    rd_text known = {0};
-    for (size_t i = 0; rd_output_format(i); i++)
-        rd_text_printf(&known, "%s%s", i ? ", " : "", rd_output_format(i)->name);
-    const rd_status st =
-        rd_fail(err, RD_EINVALID, "format", "format must be one of %s, not '%.60s'",
-                rd_text_string(&known), name);
-    rd_text_free(&known);
-    return st;
-}
-
 static rd_status settle(const rd_exchange *exchange, const export_options *options,
                         const rd_space *space, const char *own_format, rd_write_options *writing,
                         rd_error *err) {
@@ -88,7 +77,7 @@ static rd_status settle(const rd_exchange *exchange, const export_options *optio
     writing->format =
         options->format ? rd_output_format_find(options->format) : rd_accepted_format(exchange);
     if (options->format && !writing->format)
-        return refuse_format(options->format, err);
+        return rd_output_format_refuse(options->format, err);
     if (!writing->format) {
         writing->format = rd_output_format_find(own_format);
         if (!writing->format || rd_output_check(space, writing, err) != RD_OK)

@@ -31,17 +31,6 @@ static const rd_param params[] = {
 
 const rd_param_group rd_answer_params = {"answer", params, sizeof(rd_answer_options)};
 
-static rd_status refuse_format(const char *name, rd_error *err) {
-    rd_text list = {0};
-    for (size_t i = 0; rd_output_format(i); i++)
-        rd_text_printf(&list, "%s%s", i ? ", " : "", rd_output_format(i)->name);
-    const rd_status st =
-        rd_fail(err, RD_EINVALID, "format", "format must be one of %s, not '%.60s'",
-                rd_text_string(&list), name);
-    rd_text_free(&list);
-    return st;
-}
-
 /* The input's, if it can hold the result. */
 static const rd_format_info *default_format(const rd_task *task, const rd_space *space,
                                             rd_write_options options) {
@@ -78,7 +67,7 @@ rd_status rd_answer_write_options(const rd_task *task, const rd_space *space, rd
     if (st == RD_OK && out->bits % 8 != 0)
         return rd_fail(err, RD_EINVALID, "bits", "bits must be 8 or 16, not %d", out->bits);
     out->format = format ? rd_output_format_find(format) : default_format(task, space, *out);
-    return st == RD_OK && !out->format ? refuse_format(format, err) : st;
+    return st == RD_OK && !out->format ? rd_output_format_refuse(format, err) : st;
 }
 
 static const char *stored_name(const rd_task *task) {

@@ -1,6 +1,5 @@
 #include "server/task/layout.h"
 
-#include <ctype.h>
 #include <string.h>
 
 static const char *const layouts[] = {"projections", "sinograms", NULL};
@@ -55,25 +54,17 @@ rd_layout rd_layout_result(const rd_space *like, bool flat, const rd_space *item
     return rd_layout_with_order(&space, order);
 }
 
-static const char *read_index(const char *text, size_t *index) {
-    if (!isdigit((unsigned char)*text))
-        return text;
-    char *end = NULL;
-    *index = strtoull(text, &end, 10);
-    return end;
-}
-
 rd_status rd_slices_parse(const char *text, size_t available, rd_slices *slices, rd_error *err) {
     *slices = (rd_slices){0, available, false};
     if (!text)
         return RD_OK;
     size_t end = available;
-    const char *rest = read_index(text, &slices->first);
+    const char *rest = rd_string_index(text, &slices->first);
     slices->single = *rest != ':';
     if (slices->single)
         end = slices->first + 1;
     else
-        rest = read_index(rest + 1, &end);
+        rest = rd_string_index(rest + 1, &end);
     if (*rest || rest == text)
         return rd_fail(err, RD_EINVALID, "slices", "slices must be K or A:B, not '%.40s'", text);
     if (slices->first >= end || end > available)

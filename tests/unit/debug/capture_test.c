@@ -93,11 +93,17 @@ TEST(capture, replays_and_catches_a_change) {
     snprintf(edited, sizeof edited, "%s/edited.cl", folder);
     OK(rd_capture_save(capture_calls("", 2), folder, ERR));
     OK(rd_file_write(edited, changed, strlen(changed), false, ERR));
-    char *words[] = {"replay",   call,   "--cache-dir",      (char *)folder,
-                     "--source", edited, "--tolerance=0.01", NULL};
-    EXPECT(rd_replay_main(4, words) == 0);
-    EXPECT(rd_replay_main(6, words) == 1);
-    EXPECT(rd_replay_main(7, words) == 0);
+    const char *const added[][2] = {
+        {"cache_dir", folder}, {"source", edited}, {"tolerance", "0.01"}};
+    const bool expected[] = {true, false, true};
+    rd_settings settings = {0};
+    for (size_t i = 0; i < RD_COUNT(added); i++) {
+        bool matches = false;
+        OK(rd_settings_set(&settings, added[i][0], added[i][1], ERR));
+        OK(rd_replay(call, &settings, &matches, ERR));
+        EXPECT(matches == expected[i]);
+    }
+    rd_settings_free(&settings);
 }
 
 TEST(capture, the_store_keeps_the_newest_within_its_bound) {
