@@ -13,7 +13,7 @@ from manual import PAGES, Reader, blocks
 from radond_driver import ROOT
 from shapes import relative_error, spot_sinogram
 
-TESTED_APART = ("README", "tutorial-", "embedding")
+TESTED_APART = ("README", "tutorial-", "embedding", "conventions")
 
 
 @pytest.fixture
@@ -132,6 +132,14 @@ def test_the_kernel_tutorial(reader):
                         for name in ("head", "blob", "sart"))
     assert relative_error(blob, head) < 0.05 and relative_error(sart, head) < 0.05
     assert "blob_forward" in (reader.folder / "blob.npy.trace.json").read_text()
+
+
+def test_the_laminography_example(reader):
+    reader.follow("docs/conventions.md")
+    plate, layers = (np.load(reader.folder / f"{name}.npy") for name in ("plate", "layers"))
+    assert np.corrcoef(plate[8].ravel(), layers[8].ravel())[0, 1] > 0.9
+    with h5py.File(reader.folder / "tilted.h5") as scan:
+        assert scan["exchange/data"][:].sum(axis=(1, 2)) == pytest.approx(plate.sum(), rel=0.01)
 
 
 def test_scipy_solves_through_the_service(reader):
