@@ -14,10 +14,6 @@ from skimage.transform import iradon
 MARKUP = """-<img src=x onerror=alert(1)> "it's" $(touch ran) `touch ran`; &amp; é"""
 
 
-def roughness(picture):
-    return np.abs(np.diff(picture, axis=1)).mean()
-
-
 def test_the_phantom_takes_one_click(page, tmp_path):
     page.control("Phantom")
     page.screenshot("start")
@@ -53,7 +49,8 @@ def test_a_picture_is_projected_with_seeded_noise(page, tmp_path):
     assert likeness(clean, chords) > 0.99
     page.change(photons=200, seed=1)
     noisy = page.drawn()
-    assert roughness(noisy) > 2 * roughness(clean)
+    air = np.s_[:, :len(clean[0]) // 10]
+    assert clean[air].std() == 0 and noisy[air].std() > 3
     page.screenshot("noise")
     page.change(seed=2)
     assert not np.array_equal(page.drawn(), noisy)
