@@ -142,6 +142,26 @@ def test_a_shard_may_be_killed_and_run_again(radond, tmp_path):
         np.arange(1, ROWS + 1) / 100, rel=0.1)
 
 
+def test_a_shard_gives_up_when_its_plan_is_removed(tmp_path):
+    words = ["reconstruct", "scan.h5", "-o", "out.h5", "--shard=0/2", "--method=sirt",
+             "--iterations=100000", "--tolerance=0"]
+    with subprocess.Popen([RADOND, *words], cwd=tmp_path) as process:
+        try:
+            until((tmp_path / "out.h5.shards/0.progress").exists)
+            (tmp_path / "out.h5.shards/plan.json").unlink()
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
+    assert not names_in(tmp_path / "out.h5.shards")
+
+
+@pytest.mark.parametrize("grant", [dict(SLURM_MEM_PER_NODE=8),
+                                   dict(SLURM_MEM_PER_CPU=2, SLURM_CPUS_ON_NODE=4)])
+def test_a_task_keeps_to_half_of_the_memory_that_slurm_grants(radond, grant):
+    refused(radond("reconstruct", "scan.h5", "-o", "out.h5", "--size=2000", env=grant, check=False),
+            "4 MiB is available")
+
+
 def test_shards_of_different_jobs_are_never_mixed(radond, tmp_path):
     def shard(*words):
         return radond("reconstruct", "scan.h5", "-o", "out.h5", *words, check=False)
