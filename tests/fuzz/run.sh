@@ -1,6 +1,7 @@
 #!/bin/bash
 # run.sh SECONDS [TARGET...]: builds the fuzz targets with clang, under AddressSanitizer and UBSan,
-# and runs each for that long. Corpora and findings stay in $FUZZ_DIR (default build/fuzz).
+# and runs each for that long. Corpora and findings stay in $FUZZ_DIR (default build/fuzz);
+# $FUZZ_SEED makes a run repeatable.
 # The target h5 runs only when it is named: it starts a process for each input, and is slow.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -36,7 +37,7 @@ for target in "${targets[@]}"; do
         -no-pie -Wl,--unresolved-symbols=ignore-all -o "$work/$target"
     mkdir -p "$work/corpus/$target"
     if "$work/$target" -max_total_time="$seconds" -max_len=16384 -timeout=20 \
-        -dict=tests/fuzz/words.dict -artifact_prefix="$work/$target-" \
+        -seed="${FUZZ_SEED:-0}" -dict=tests/fuzz/words.dict -artifact_prefix="$work/$target-" \
         "$work/corpus/$target" tests/api/version1 >"$work/$target.log" 2>&1; then
         echo "$target: $(tail -n 1 "$work/$target.log")"
     else
