@@ -114,23 +114,4 @@ INLINE lanes pick_wanted(global const real *samples, offsets at, truths wanted) 
 #endif
 }
 
-/* window[at], for `at` below 2 * LANES. All of the window may be read. */
-INLINE lanes pick_near(global const real *window, indices at) {
-#if X86_BITS
-    typedef lanes __attribute__((aligned(sizeof(real)))) unaligned;
-    const lanes low = *(global const unaligned *)window;
-    const lanes high = *(global const unaligned *)(window + LANES);
-#endif
-#if X86_BITS == 512 && RD_FLOAT64
-    return __builtin_ia32_vpermi2varpd512(low, convert_long8(at), high);
-#elif X86_BITS == 512
-    return __builtin_ia32_vpermi2varps512(low, at, high);
-#elif X86_BITS == 256
-    return select(__builtin_ia32_permvarsf256(low, at), __builtin_ia32_permvarsf256(high, at),
-                  at << 28);
-#else
-    return pick(window, to_offsets(at));
-#endif
-}
-
 #endif

@@ -10,7 +10,6 @@
 
 #include "kernels/planar/cpu/blocks.h"
 
-#define NUMBERS16 ((real16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #define EACH_SLICE(s) UNROLL for (int s = 0; s < SLICES; s++)
 
 /* A hat of this half-width meets no more than so many whole numbers. The first of them is the
@@ -22,16 +21,6 @@ INLINE int taps_for(double half_width) {
 INLINE real lead_of(int taps) {
     return (real)0.5f * taps - 1;
 }
-
-typedef union {
-    real16 all;
-    real of[16];
-} reals;
-
-typedef union {
-    int16 all;
-    int of[16];
-} ints;
 
 INLINE double16 evaluate(const double16 line[3], double x, double y) {
     return line[0] * x + (line[1] * y + line[2]);

@@ -12,7 +12,7 @@ enum {
     /* The forward. */
     RD_PLANAR_FAN_BINS = 128, /* one work-item's bins... */
     RD_PLANAR_FAN_VIEWS = 32, /* ...and its most views */
-    RD_PLANAR_BLOCK = 16,     /* the side of the squares in which slices are packed */
+    RD_PLANAR_BLOCK = 16,     /* BLOCK, the side of the squares in which slices are packed */
 
     /* Deep stacks: one work-item's pixels and bins. */
     RD_PLANAR_DEEP_TILE = 32,

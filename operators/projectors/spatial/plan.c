@@ -56,7 +56,7 @@ static rd_spatial_plan start_plan(const rd_projection *p, const char *source) {
 
 static void add_packing(const rd_projection *p, line_shape shape, size_t gap,
                         rd_spatial_plan *plan) {
-    const size_t read_ahead = gap ? gap + 2 * WIDEST_VECTOR : 0;
+    const size_t read_ahead = gap ? gap + 4 * WIDEST_VECTOR : 0;
     plan->packed_bytes =
         (shape.frames * shape.lines * (shape.length + gap) + read_ahead) * rd_dtype_size(p->dtype);
     plan->pack_global[0] = shape.length + 2 * gap;
@@ -118,7 +118,7 @@ static bool plan_blocks(const rd_projection *p, rd_direction direction, rd_spati
         *(2 * frames > lines ? &frames : &lines) /= 2;
 
     *plan = start_plan(p, "kernels/spatial/blocks.cl");
-    add_vectors(p, false, plan);
+    add_options(plan, " -DSIMD_BITS=%d", rd_variant_simd_bits(p->variant));
     const size_t block[3] = {lines, frames, length}, whole[3] = {out.lines, out.frames, out.length};
     for (int i = 0; i < 3; i++) {
         plan->block[i] = (int32_t)block[i];
@@ -126,7 +126,12 @@ static bool plan_blocks(const rd_projection *p, rd_direction direction, rd_spati
         plan->local[i] = 1;
     }
     plan->local_bytes = lines * frames * line_bytes;
-    return add_lines(p, direction, plan);
+    if (!add_lines(p, direction, plan))
+        return false;
+    /* Its work-items pack whole lines. */
+    memcpy(plan->pack_global, (size_t[]){plan->pack_global[1], plan->pack_global[2], 1},
+           sizeof plan->pack_global);
+    return true;
 }
 
 /* NVIDIA's compiler fits a kernel to this many registers, from above or from below, unless it

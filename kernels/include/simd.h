@@ -2,9 +2,10 @@
  * CPU compilers make slow code of OpenCL's shuffle and of gathers, so x86 uses its permutes.
  *
  * Set SIMD_BITS to the widest instructions allowed, and PICK_SPACE to the memory looked up in. */
-#ifndef RD_PLANAR_SIMD_H
-#define RD_PLANAR_SIMD_H
+#ifndef RD_SIMD_H
+#define RD_SIMD_H
 
+#include "kernels/include/cpu.h"
 #include "kernels/include/prelude.h"
 
 #if SIMD_BITS >= 512 && defined(__AVX512F__) && defined(__AVX512DQ__)
@@ -32,13 +33,6 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
-/* PoCL builds a kernel's own code three times, so most of it is kept in functions. Unless told
- * otherwise, clang splits their vectors in halves. */
-#if PERMUTE_BITS == 512
-#define OUT_OF_LINE static __attribute__((noinline, min_vector_width(512)))
-#else
-#define OUT_OF_LINE static __attribute__((noinline))
-#endif
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("nounroll")
 
@@ -126,6 +120,59 @@ INLINE vreal pick(const PICK_SPACE real *from, vindex index, int windows) {
     return (vreal)(AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7));
 #endif
 #undef AT
+}
+
+#define NUMBERS16 ((real16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
+
+typedef union {
+    real16 all;
+    real of[16];
+} reals;
+
+typedef union {
+    int16 all;
+    int of[16];
+} ints;
+
+#define BLOCK 16 /* the side of the squares in which arrays are transposed */
+
+/* `step`, from column to column, is 1 or -1. Zeros stand for what is past `rows` or `columns`. */
+OUT_OF_LINE void load_block(real16 block[BLOCK], global const real *from, long stride, int step,
+                            long rows, long columns) {
+    NO_UNROLL for (int y = 0; y < BLOCK; y++, from += stride) {
+        if (y >= rows || columns < BLOCK) {
+            block[y] = 0;
+            NO_UNROLL for (int x = 0; y < rows && x < columns; x++)((real *)&block[y])[x] =
+                from[x * step];
+        } else if (step > 0) {
+            block[y] = *(global const unaligned_real16 *)from;
+        } else {
+            const real16 backwards = *(global const unaligned_real16 *)(from - (BLOCK - 1));
+            block[y] = backwards.sfedcba9876543210;
+        }
+    }
+}
+
+OUT_OF_LINE void transpose(real16 block[BLOCK]) {
+    UNROLL for (int pass = 0; pass < 4; pass++) {
+        real16 next[BLOCK];
+        UNROLL for (int i = 0; i < BLOCK / 2; i++) {
+            next[i] = (real16)(block[2 * i].even, block[2 * i + 1].even);
+            next[i + BLOCK / 2] = (real16)(block[2 * i].odd, block[2 * i + 1].odd);
+        }
+        UNROLL for (int i = 0; i < BLOCK; i++) block[i] = next[i];
+    }
+}
+
+/* alpha * values + beta * out, for no more than `count` samples. */
+INLINE void blend_run(global real *out, real alpha, const real16 *values, real beta, long count) {
+    global unaligned_real16 *whole = (global unaligned_real16 *)out;
+    if (count >= BLOCK)
+        *whole = beta == 0 ? alpha * *values : alpha * *values + beta * *whole;
+    NO_UNROLL for (int i = 0; count < BLOCK && i < count; i++) {
+        const real value = alpha * ((const real *)values)[i];
+        out[i] = beta == 0 ? value : value + beta * out[i];
+    }
 }
 
 #endif
