@@ -110,7 +110,7 @@ static bool staging_ready(rd_queue *queue, size_t bytes) {
 typedef struct {
     rd_queue *queue;
     rd_buffer *buffer;
-    size_t bytes;
+    size_t offset, bytes;
     rd_phase direction;
     rd_visit_fn *visit;
     void *context;
@@ -121,8 +121,8 @@ static rd_status visit_in_place(const visitation *v, rd_error *err) {
     cl_int code = CL_SUCCESS;
     const cl_map_flags flags =
         v->direction == RD_PHASE_UPLOAD ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ;
-    void *host = clEnqueueMapBuffer(queue->handle, v->buffer->memory, CL_TRUE, flags, 0, v->bytes,
-                                    0, NULL, rd_span_event(queue), &code);
+    void *host = clEnqueueMapBuffer(queue->handle, v->buffer->memory, CL_TRUE, flags, v->offset,
+                                    v->bytes, 0, NULL, rd_span_event(queue), &code);
     RD_CHECK(rd_span_queued(queue, code, v->direction, v->buffer->label, v->bytes, err));
     rd_queue_note_drained(queue);
     const rd_status visited = v->visit(v->context, host, err);
@@ -134,10 +134,10 @@ static rd_status visit_in_place(const visitation *v, rd_error *err) {
 
 static rd_status visit_copy(const visitation *v, void *host, cl_bool wait, rd_error *err) {
     if (v->direction == RD_PHASE_DOWNLOAD)
-        RD_CHECK(download(v->queue, v->buffer, 0, v->bytes, host, err));
+        RD_CHECK(download(v->queue, v->buffer, v->offset, v->bytes, host, err));
     RD_CHECK(v->visit(v->context, host, err));
     if (v->direction == RD_PHASE_UPLOAD)
-        return upload(v->queue, v->buffer, 0, v->bytes, host, wait, err);
+        return upload(v->queue, v->buffer, v->offset, v->bytes, host, wait, err);
     return RD_OK;
 }
 
@@ -153,7 +153,7 @@ static rd_status visit_pinned(const visitation *v, rd_error *err) {
 }
 
 static rd_status visit_buffer(const visitation *v, rd_error *err) {
-    RD_CHECK(begin_use(v->queue, v->buffer, 0, v->bytes, err));
+    RD_CHECK(begin_use(v->queue, v->buffer, v->offset, v->bytes, err));
     if (v->bytes == 0)
         return RD_OK;
     rd_ledger_count(v->buffer, v->direction, v->bytes, RD_TRAFFIC_ARRAYS);
@@ -167,15 +167,16 @@ static rd_status visit_buffer(const visitation *v, rd_error *err) {
     return st;
 }
 
-rd_status rd_buffer_produce(rd_queue *queue, rd_buffer *buffer, size_t bytes, rd_visit_fn *visit,
-                            void *context, rd_error *err) {
-    return visit_buffer(&(visitation){queue, buffer, bytes, RD_PHASE_UPLOAD, visit, context}, err);
+rd_status rd_buffer_produce_at(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                               rd_visit_fn *visit, void *context, rd_error *err) {
+    return visit_buffer(
+        &(visitation){queue, buffer, offset, bytes, RD_PHASE_UPLOAD, visit, context}, err);
 }
 
-rd_status rd_buffer_consume(rd_queue *queue, rd_buffer *buffer, size_t bytes, rd_visit_fn *visit,
-                            void *context, rd_error *err) {
-    return visit_buffer(&(visitation){queue, buffer, bytes, RD_PHASE_DOWNLOAD, visit, context},
-                        err);
+rd_status rd_buffer_consume_at(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                               rd_visit_fn *visit, void *context, rd_error *err) {
+    return visit_buffer(
+        &(visitation){queue, buffer, offset, bytes, RD_PHASE_DOWNLOAD, visit, context}, err);
 }
 
 rd_status rd_buffer_copy(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,

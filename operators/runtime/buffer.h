@@ -33,14 +33,24 @@ rd_status rd_buffer_read_scalars(rd_queue *queue, rd_buffer *buffer, size_t byte
 rd_status rd_buffer_read_checkpoint(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                                     void *host, rd_error *err);
 
-/* The fastest way in and out: `visit` fills or consumes the first `bytes` of the buffer through
+/* The fastest way in and out: `visit` fills or consumes `bytes` of the buffer through
  * host memory, which is the buffer itself where the device shares it, and pinned memory
  * otherwise. */
 typedef rd_status rd_visit_fn(void *context, void *host, rd_error *err);
-rd_status rd_buffer_produce(rd_queue *queue, rd_buffer *buffer, size_t bytes, rd_visit_fn *visit,
-                            void *context, rd_error *err);
-rd_status rd_buffer_consume(rd_queue *queue, rd_buffer *buffer, size_t bytes, rd_visit_fn *visit,
-                            void *context, rd_error *err);
+rd_status rd_buffer_produce_at(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                               rd_visit_fn *visit, void *context, rd_error *err);
+rd_status rd_buffer_consume_at(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
+                               rd_visit_fn *visit, void *context, rd_error *err);
+
+static inline rd_status rd_buffer_produce(rd_queue *queue, rd_buffer *buffer, size_t bytes,
+                                          rd_visit_fn *visit, void *context, rd_error *err) {
+    return rd_buffer_produce_at(queue, buffer, 0, bytes, visit, context, err);
+}
+
+static inline rd_status rd_buffer_consume(rd_queue *queue, rd_buffer *buffer, size_t bytes,
+                                          rd_visit_fn *visit, void *context, rd_error *err) {
+    return rd_buffer_consume_at(queue, buffer, 0, bytes, visit, context, err);
+}
 
 rd_status rd_buffer_copy(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
                          size_t from_offset, size_t bytes, rd_error *err);

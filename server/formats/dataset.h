@@ -11,6 +11,7 @@
 typedef struct rd_frames rd_frames;
 struct rd_frames {
     rd_space space; /* in the stored type, in C order whatever the file's */
+    bool is_plain;  /* nothing is decoded, so a block costs no more when it is read in pieces */
     /* Reads a block, densely and in the host's byte order. Several threads may call it at once. */
     rd_status (*read)(rd_frames *frames, const rd_box *box, void *host, rd_error *err);
     /* Optional, for arrays that live on a device: gives the whole array there, to be read only, or

@@ -1,5 +1,7 @@
 #include "server/formats/frames.h"
 
+#include "server/formats/transfer.h"
+
 #include <string.h>
 
 struct raw {
@@ -59,7 +61,8 @@ rd_status rd_frames_raw(rd_bytes *bytes, const rd_raw_layout *layout, rd_frames 
         return rd_error_status(err);
     }
     memcpy(raw->offsets, offsets, count * sizeof *offsets);
-    raw->frames = (rd_frames){.space = layout->space, .read = read_raw, .close = close_raw};
+    raw->frames =
+        (rd_frames){.space = layout->space, .is_plain = true, .read = read_raw, .close = close_raw};
     raw->big_endian = layout->big_endian;
     raw->extent = rd_space_count(&layout->space) / count;
     raw->bytes = *bytes;
@@ -112,16 +115,6 @@ done:
     return st;
 }
 
-struct load {
-    rd_frames *frames;
-    const rd_box *box;
-};
-
-static rd_status fill(void *context, void *host, rd_error *err) {
-    const struct load *load = context;
-    return load->frames->read(load->frames, load->box, host, err);
-}
-
 rd_status rd_frames_load(rd_frames *frames, const rd_box *box, rd_queue *queue, const char *label,
                          rd_array **out, rd_error *err) {
     rd_status st = RD_OK;
@@ -136,9 +129,8 @@ rd_status rd_frames_load(rd_frames *frames, const rd_box *box, rd_queue *queue, 
                    ? rd_array_over(queue, array->buffer, &space, out, err)
                    : rd_array_cut(array, box, out, err));
     } else {
-        struct load load = {frames, box};
         RD_TRY(rd_array_new(queue, &space, label, &array, err));
-        RD_TRY(rd_buffer_produce(queue, array->buffer, rd_space_bytes(&space), fill, &load, err));
+        RD_TRY(rd_block_upload(frames, box, queue, array->buffer, err));
         *out = array;
         array = NULL;
     }

@@ -192,6 +192,7 @@ rd_status rd_h5_chunks(hid_t dataset, hid_t creation, rd_bytes *bytes, bool big_
     if (!c)
         return rd_fail_memory(err);
     *c = plan;
+    c->frames.is_plain = !plan.deflated;
     bytes->owned = false;
     *frames = &c->frames;
     return RD_OK;

@@ -2,6 +2,7 @@
  * a spool, from which the commit writes the file. */
 #include "operators/base/file.h"
 #include "server/formats/document.h"
+#include "server/formats/transfer.h"
 
 #include <dirent.h>
 #include <math.h>
@@ -29,7 +30,6 @@ struct placing {
     rd_sink *sink;
     uint64_t offset;
     rd_space space;
-    const rd_box *box;
     const char *host;
     rd_dtype host_type;
     rd_scaling scaling;
@@ -122,15 +122,15 @@ static rd_status place_run(void *context, size_t index, size_t dense, size_t cou
     return st;
 }
 
-static rd_status place(void *context, void *host, rd_error *err) {
+static rd_status place_block(void *context, const rd_box *box, const void *samples, rd_error *err) {
     struct placing *placing = context;
-    placing->host = host;
-    return rd_box_runs(&placing->space, placing->box, place_run, placing, err);
+    placing->host = samples;
+    return rd_box_runs(&placing->space, box, place_run, placing, err);
 }
 
-static struct placing placing_of(struct output *output, const rd_box *box, rd_dtype host_type) {
-    struct placing placing = {output, &output->spool, 0,         output->front.space,
-                              box,    NULL,           host_type, RD_UNSCALED};
+static struct placing placing_of(struct output *output, rd_dtype host_type) {
+    struct placing placing = {output, &output->spool, 0,          output->front.space,
+                              NULL,   host_type,      RD_UNSCALED};
     if (!output->spooled) {
         placing.sink = &output->file;
         placing.offset = output->writing.data_offset;
@@ -142,20 +142,19 @@ static struct placing placing_of(struct output *output, const rd_box *box, rd_dt
 
 rd_status rd_output_put_host(rd_output *output, const rd_box *box, const void *host,
                              rd_error *err) {
-    struct placing placing = placing_of((struct output *)output, box, output->space.dtype);
+    struct placing placing = placing_of((struct output *)output, output->space.dtype);
     RD_CHECK(rd_box_check(&output->space, box, err));
-    return place(&placing, (void *)host, err);
+    return place_block(&placing, box, host, err);
 }
 
 static rd_status put(rd_output *output, const rd_box *box, const rd_array *block, rd_error *err) {
-    struct placing placing = placing_of((struct output *)output, box, output->space.dtype);
+    struct placing placing = placing_of((struct output *)output, output->space.dtype);
     RD_CHECK(rd_box_check(&output->space, box, err));
     if (block->space.dtype != output->space.dtype ||
         rd_space_count(&block->space) != rd_box_count(box))
         return rd_fail(err, RD_EINTERNAL, NULL, "a block of %s does not fit its place in %s",
                        rd_space_text(&block->space).text, rd_space_text(&output->space).text);
-    return rd_buffer_consume(block->queue, block->buffer, rd_space_bytes(&block->space), place,
-                             &placing, err);
+    return rd_block_download(block, box, place_block, &placing, err);
 }
 
 /* Fills in the ends that were left open, and keeps the window from being empty. */
@@ -185,12 +184,6 @@ static rd_status state_window(const struct output *output, cJSON *metadata, rd_e
     return rd_json_set(info, "bits", cJSON_CreateNumber(bits), err);
 }
 
-static rd_status place_block(void *context, const rd_box *box, const void *samples, rd_error *err) {
-    struct placing *placing = context;
-    placing->box = box;
-    return place(placing, (void *)samples, err);
-}
-
 /* Goes by rows, which lie in long runs in both orders. */
 static rd_status place_reversed(struct placing *placing, rd_frames **samples, rd_error *err) {
     placing->space = rd_space_reversed(&placing->space);
@@ -216,7 +209,7 @@ static rd_status write_from_spool(struct output *output, rd_error *err) {
     RD_TRY(rd_frames_raw(&bytes, &(rd_raw_layout){.space = output->front.space}, &samples, err));
     if (output->in_place) {
         output->spooled = false;
-        struct placing placing = placing_of(output, NULL, samples->space.dtype);
+        struct placing placing = placing_of(output, samples->space.dtype);
         RD_TRY(output->options.fortran_order ? place_reversed(&placing, &samples, err)
                                              : rd_frames_scan(samples, place_block, &placing, err));
     } else {

@@ -5,6 +5,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,7 +18,22 @@
 #define MADV_COLLAPSE 25
 #endif
 
-enum { HUGE_PAGE = 2 << 20, COLLAPSED_TOGETHER = 32 * HUGE_PAGE };
+enum { HUGE_PAGE = 2 << 20, STRETCH = 16 * HUGE_PAGE };
+
+typedef struct {
+    pthread_mutex_t lock;
+    bool allocated;
+} stretch;
+
+struct rd_mapping {
+    int fd;
+    uint8_t *start;
+    size_t size, count;
+    pthread_t allocator;
+    bool allocating;
+    atomic_bool closing;
+    stretch stretches[];
+};
 
 void *rd_pages_new(size_t size) {
     if (size < (size_t)2 * HUGE_PAGE)
@@ -32,7 +49,7 @@ void *rd_pages_new(size_t size) {
     return block;
 }
 
-uint8_t *rd_pages_map(int fd, size_t size) {
+static uint8_t *map_aligned(int fd, size_t size) {
     const size_t mapped = rd_round_up(size, (size_t)sysconf(_SC_PAGESIZE));
     uint8_t *room = mmap(NULL, mapped + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
@@ -49,41 +66,87 @@ uint8_t *rd_pages_map(int fd, size_t size) {
     return map;
 }
 
-typedef struct {
-    uint8_t *map;
-    size_t size;
-} huge_pages;
-
-/* Linux makes a huge page only of a stretch that has a small one. */
-static rd_status collapse(void *context, size_t item, rd_error *err) {
-    const huge_pages *all = context;
-    uint8_t *start = all->map + item * COLLAPSED_TOGETHER;
-    const size_t size = RD_MIN(all->size - item * COLLAPSED_TOGETHER, (size_t)COLLAPSED_TOGETHER);
-    for (size_t at = 0; at < size; at += HUGE_PAGE)
-        madvise(start + at, 1, MADV_POPULATE_WRITE);
-    const bool possible = madvise(start, size, MADV_COLLAPSE) == 0 || errno == EAGAIN;
-    madvise(start, size, MADV_DONTNEED);
-    return possible ? RD_OK : rd_fail_memory(err);
+rd_mapping *rd_mapping_open(int fd, size_t size) {
+    const size_t count = rd_ceil_div(size, STRETCH);
+    rd_mapping *mapping = calloc(1, sizeof *mapping + count * sizeof(stretch));
+    if (!mapping || !(mapping->start = map_aligned(fd, size))) {
+        free(mapping);
+        return NULL;
+    }
+    mapping->fd = fd;
+    mapping->size = size;
+    for (; mapping->count < count; mapping->count++)
+        pthread_mutex_init(&mapping->stretches[mapping->count].lock, NULL);
+    return mapping;
 }
 
-void rd_pages_allocate(int fd, uint8_t *map, size_t size) {
-    huge_pages all = {map, size / HUGE_PAGE * HUGE_PAGE};
+/* Linux makes a huge page only where there is a small one. */
+static bool collapse(uint8_t *start, size_t size) {
+    for (size_t at = 0; at < size; at += HUGE_PAGE)
+        madvise(start + at, 1, MADV_POPULATE_WRITE);
+    const bool collapsed = madvise(start, size, MADV_COLLAPSE) == 0;
+    madvise(start, size, MADV_DONTNEED);
+    return collapsed;
+}
+
+/* Small pages come faster from fallocate, which takes turns, than from faults, which contend. */
+static void allocate_stretch(rd_mapping *mapping, size_t index) {
+    stretch *part = &mapping->stretches[index];
+    const size_t offset = index * STRETCH;
+    const size_t size = RD_MIN(mapping->size - offset, (size_t)STRETCH);
+    pthread_mutex_lock(&part->lock);
+    if (!part->allocated && !collapse(mapping->start + offset, size / HUGE_PAGE * HUGE_PAGE))
+        fallocate(mapping->fd, 0, (off_t)offset, (off_t)size);
+    part->allocated = true;
+    pthread_mutex_unlock(&part->lock);
+}
+
+static rd_status allocate_unless_closing(void *context, size_t index, rd_error *err) {
+    rd_mapping *mapping = context;
+    (void)err;
+    if (!mapping->closing)
+        allocate_stretch(mapping, index);
+    return RD_OK;
+}
+
+static void *allocate_all(void *context) {
+    rd_mapping *mapping = context;
     rd_error ignored;
-    /* One thread allocates small pages faster than several do. */
-    if (rd_parallel_for(rd_ceil_div(all.size, COLLAPSED_TOGETHER), rd_host_cores(), collapse, &all,
-                        &ignored) != RD_OK)
-        fallocate(fd, 0, 0, (off_t)size);
+    rd_parallel_for(mapping->count, rd_ceil_div(rd_host_cores(), 2), allocate_unless_closing,
+                    mapping, &ignored);
+    return NULL;
+}
+
+void rd_mapping_allocate(rd_mapping *mapping) {
+    mapping->allocating = pthread_create(&mapping->allocator, NULL, allocate_all, mapping) == 0;
 }
 
 /* The pages are allocated first, as touching one that a full disk lacks raises SIGBUS, and are let
  * go at once, so that they do not count as this process's memory. */
-bool rd_pages_write(int fd, uint8_t *map, uint64_t offset, const void *bytes, size_t size) {
+bool rd_mapping_write(rd_mapping *mapping, uint64_t offset, const void *bytes, size_t size) {
+    if (offset + size > mapping->size)
+        return false;
+    for (size_t i = offset / STRETCH; mapping->allocating && i * STRETCH < offset + size; i++)
+        allocate_stretch(mapping, i);
     const size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
-    uint8_t *pages = map + offset - lead;
-    const bool allocated = madvise(pages, lead + size, MADV_POPULATE_WRITE) == 0 ||
-                           (errno == EINVAL && fallocate(fd, 0, (off_t)offset, (off_t)size) == 0);
+    uint8_t *pages = mapping->start + offset - lead;
+    const bool allocated =
+        madvise(pages, lead + size, MADV_POPULATE_WRITE) == 0 ||
+        (errno == EINVAL && fallocate(mapping->fd, 0, (off_t)offset, (off_t)size) == 0);
     if (allocated)
         memcpy(pages + lead, bytes, size);
     madvise(pages, lead + size, MADV_DONTNEED);
     return allocated;
+}
+
+void rd_mapping_close(rd_mapping *mapping) {
+    if (!mapping)
+        return;
+    mapping->closing = true;
+    if (mapping->allocating)
+        pthread_join(mapping->allocator, NULL);
+    for (size_t i = 0; i < mapping->count; i++)
+        pthread_mutex_destroy(&mapping->stretches[i].lock);
+    munmap(mapping->start, mapping->size);
+    free(mapping);
 }

@@ -9,9 +9,13 @@
 /* Zeros, to be given to free(); or NULL. */
 void *rd_pages_new(size_t size);
 
-/* Maps a whole file on tmpfs for writing; NULL if it cannot. */
-uint8_t *rd_pages_map(int fd, size_t size);
-/* Gives such a file all its pages now, on all cores. Its bytes stay as they are. */
-void rd_pages_allocate(int fd, uint8_t *map, size_t size);
-/* Writes into the mapping. False if the pages cannot be had, as on a full disk. */
-bool rd_pages_write(int fd, uint8_t *map, uint64_t offset, const void *bytes, size_t size);
+/* A whole file on tmpfs, mapped for several threads to write. */
+typedef struct rd_mapping rd_mapping;
+
+/* NULL if it cannot be mapped. */
+rd_mapping *rd_mapping_open(int fd, size_t size);
+/* Starts to give the file all its pages, ahead of the writers. Its bytes stay as they are. */
+void rd_mapping_allocate(rd_mapping *mapping);
+/* False past the mapping's end, or if the pages cannot be had, as on a full disk. */
+bool rd_mapping_write(rd_mapping *mapping, uint64_t offset, const void *bytes, size_t size);
+void rd_mapping_close(rd_mapping *mapping);

@@ -3,12 +3,10 @@
 #include "operators/base/file.h"
 #include "operators/base/parallel.h"
 #include "operators/base/space.h"
-#include "server/formats/pages.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -112,16 +110,14 @@ rd_status rd_sink_share(rd_sink *sink, uint64_t size, rd_error *err) {
      * costs each thread more, so it pays only with several cores. */
     struct statfs disk;
     if (fstatfs(sink->fd, &disk) == 0 && disk.f_type == TMPFS_MAGIC && size > RD_SMALL_BYTES &&
-        rd_host_cores() >= LEAST_CORES_TO_MAP) {
-        sink->map = rd_pages_map(sink->fd, size);
-        sink->map_size = sink->map ? size : 0;
-    }
+        rd_host_cores() >= LEAST_CORES_TO_MAP)
+        sink->mapping = rd_mapping_open(sink->fd, size);
     return RD_OK;
 }
 
 void rd_sink_allocate(rd_sink *sink) {
-    if (sink->map)
-        rd_pages_allocate(sink->fd, sink->map, sink->map_size);
+    if (sink->mapping)
+        rd_mapping_allocate(sink->mapping);
 }
 
 rd_status rd_sink_write(rd_sink *sink, uint64_t offset, const void *bytes, size_t size,
@@ -139,8 +135,8 @@ rd_status rd_sink_write(rd_sink *sink, uint64_t offset, const void *bytes, size_
         RD_CHECK(check_size_limit(sink, end, err));
         sink->size = end;
     }
-    if (end <= sink->map_size && size >= LEAST_MAPPED_WRITE &&
-        rd_pages_write(sink->fd, sink->map, offset, bytes, size))
+    if (sink->mapping && size >= LEAST_MAPPED_WRITE &&
+        rd_mapping_write(sink->mapping, offset, bytes, size))
         return RD_OK;
     return rd_file_pwrite(sink->fd, bytes, size, offset, err);
 }
@@ -169,8 +165,7 @@ rd_status rd_sink_commit(rd_sink *sink, const char *path, bool durable, rd_error
 }
 
 void rd_sink_close(rd_sink *sink) {
-    if (sink->map)
-        munmap(sink->map, sink->map_size);
+    rd_mapping_close(sink->mapping);
     if (sink->temporary)
         unlink(sink->temporary);
     if (sink->on_disk)

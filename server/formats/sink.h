@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/formats/bytes.h"
+#include "server/formats/pages.h"
 
 /* What is no larger than this takes no detour through the scratch folder. */
 enum { RD_SMALL_BYTES = 32 << 20 };
@@ -13,8 +14,7 @@ typedef struct {
     int fd;
     char *temporary; /* the path until the commit; NULL for a scratch file */
     uint64_t size, size_limit;
-    uint8_t *map; /* see rd_sink_share */
-    size_t map_size;
+    rd_mapping *mapping; /* see rd_sink_share */
 } rd_sink;
 
 /* A new file that can be committed as `path`. */

@@ -2,7 +2,7 @@
 #include "server/store/entry.h"
 
 #include "operators/base/clock.h"
-#include "server/formats/frames.h"
+#include "server/formats/transfer.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -14,11 +14,6 @@ typedef struct {
     rd_buffer *buffer; /* the first block settles where the result goes: here, or into the file */
     int fd;
 } array_output;
-
-typedef struct {
-    rd_part_writer writer;
-    const rd_box *box;
-} file_block;
 
 static rd_status reserve(rd_entry *entry, rd_error *err) {
     const size_t bytes = rd_entry_offset(entry, RD_PART_COUNT);
@@ -72,11 +67,6 @@ done:
     return st;
 }
 
-static rd_status write_block(void *context, void *host, rd_error *err) {
-    file_block *block = context;
-    return rd_entry_write(&block->writer, block->box, host, err);
-}
-
 static rd_status put(rd_output *output, const rd_box *box, const rd_array *block, rd_error *err) {
     array_output *self = (array_output *)output;
     if (block->space.dtype != output->space.dtype)
@@ -91,9 +81,8 @@ static rd_status put(rd_output *output, const rd_box *box, const rd_array *block
     pthread_mutex_unlock(&self->lock);
     if (st != RD_OK || self->buffer)
         return st;
-    file_block target = {{self->entry, RD_PART_DATA, self->fd}, box};
-    return rd_buffer_consume(block->queue, block->buffer, rd_space_bytes(&block->space),
-                             write_block, &target, err);
+    return rd_block_download(block, box, rd_entry_write,
+                             &(rd_part_writer){self->entry, RD_PART_DATA, self->fd}, err);
 }
 
 static rd_status commit(rd_output *output, cJSON *metadata, rd_error *err) {

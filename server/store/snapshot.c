@@ -2,6 +2,7 @@
 #include "server/store/entry.h"
 
 #include "operators/base/clock.h"
+#include "server/formats/transfer.h"
 
 #include <stdio.h>
 
@@ -58,12 +59,6 @@ static rd_status read_block(rd_frames *frames, const rd_box *box, void *host, rd
     return st;
 }
 
-static rd_status fill(void *context, void *host, rd_error *err) {
-    const stored_frames *stored = context;
-    const rd_box box = rd_box_whole(&stored->frames.space);
-    return rd_entry_read(stored->entry, stored->part, &box, host, err);
-}
-
 /* Leaves *out NULL when the device has no room to spare. */
 static rd_status upload(stored_frames *stored, rd_queue *queue, rd_buffer **out, rd_error *err) {
     rd_entry *entry = stored->entry;
@@ -71,7 +66,8 @@ static rd_status upload(stored_frames *stored, rd_queue *queue, rd_buffer **out,
     rd_status st = rd_buffer_new(queue, bytes, entry->name, out, err);
     if (st != RD_OK)
         return st == RD_ETOOBIG ? RD_OK : st;
-    RD_CHECK(rd_buffer_produce(queue, *out, bytes, fill, stored, err));
+    const rd_box whole = rd_box_whole(&stored->frames.space);
+    RD_CHECK(rd_block_upload(&stored->frames, &whole, queue, *out, err));
     RD_CHECK(rd_queue_finish(queue, err)); /* other queues will read it */
     pthread_mutex_lock(&entry->store->lock);
     entry->part[stored->part].buffer = rd_buffer_retain(*out);
@@ -110,6 +106,7 @@ static rd_status open_part(rd_entry *entry, int part, rd_frames **out, rd_error 
     stored_frames *stored = NULL;
     RD_CHECK(RD_ALLOC(stored, 1, err));
     *stored = (stored_frames){{.space = entry->part[part].space,
+                               .is_plain = true,
                                .read = read_block,
                                .resident = resident,
                                .close = close_frames},

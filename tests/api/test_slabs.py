@@ -152,3 +152,14 @@ def test_no_dimension_stops_at_16_bits(server, views, rows, bins):
     sinogram = disc_sinogram(0.4 * bins, bins=bins, angles=np.arange(views) * 180 / views)
     volume = server.compute("reconstruct", np.repeat(sinogram[:, None], rows, axis=1), size=4)
     assert volume.shape == (rows, 4, 4) and np.allclose(volume, 1, atol=0.03)
+
+
+@pytest.mark.parametrize("rows, size", [(3, 8), (2, 2100)], ids=["data", "image"])
+def test_large_blocks_pass_to_and_from_a_gpu_in_pieces(radond, tmp_path, rows, size):
+    """Over 16 MiB, of several views, or of one slice."""
+    views = 3 if size > 8 else 6000
+    np.save(tmp_path / "in.npy", np.random.default_rng(1).random((views, rows, 256), np.float32))
+    for as_gpu in 0, 1:
+        radond("adjoint", "in.npy", "-o", f"{as_gpu}.npy", f"--size={size}",
+               f"--pixel-size={200 / size}", env={"RADOND_AS_GPU": as_gpu})
+    assert relative_error(np.load(tmp_path / "1.npy"), np.load(tmp_path / "0.npy")) < 1e-4
