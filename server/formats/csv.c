@@ -1,6 +1,7 @@
 /* A matrix as text. It is written as bare numbers, which any reader takes; only a window, without
  * which they would mean nothing, gets a comment line. */
 #include "server/formats/document.h"
+#include "server/formats/printing.h"
 #include "server/formats/table.h"
 
 #include <ctype.h>
@@ -49,33 +50,22 @@ done:
     return st;
 }
 
-struct printing {
-    rd_writing *writing;
-    rd_text text;
-};
-
-static rd_status print_rows(void *context, const rd_box *box, const void *samples, rd_error *err) {
-    struct printing *p = context;
-    const rd_dtype dtype = p->writing->space.dtype;
-    for (size_t row = 0; row < box->count[0] * box->count[1]; row++) {
-        rd_samples_print(&p->text,
-                         (const char *)samples + row * box->count[2] * rd_dtype_size(dtype), dtype,
-                         box->count[2], NULL);
-        rd_text_puts(&p->text, "\n");
-    }
-    return rd_sink_drain(p->writing->sink, &p->text, err);
+static void print_row(rd_text *text, const rd_space *space, size_t row, const void *samples) {
+    (void)row;
+    rd_samples_print(text, samples, space->dtype, rd_space_as_frames(space).dim[2], NULL);
+    rd_text_puts(text, "\n");
 }
 
 static rd_status encode(rd_writing *writing, rd_frames *samples, rd_error *err) {
-    struct printing p = {.writing = writing};
+    rd_text title = {0};
     double window[2];
     if (rd_document_window(writing->document, window))
         rd_text_printf(
-            &p.text, "# " RD_DOCUMENT_MARK "%d,\"dtype\":\"%s\",\"window\":[%.17g,%.17g]}\n",
+            &title, "# " RD_DOCUMENT_MARK "%d,\"dtype\":\"%s\",\"window\":[%.17g,%.17g]}\n",
             RD_DOCUMENT_VERSION, rd_dtype_name(writing->space.dtype), window[0], window[1]);
-    const rd_status st = rd_frames_scan(samples, print_rows, &p, err);
-    rd_text_free(&p.text);
-    return st;
+    const rd_status st = rd_sink_drain(writing->sink, &title, err);
+    rd_text_free(&title);
+    return st == RD_OK ? rd_print_rows(samples, print_row, writing->sink, err) : st;
 }
 
 const rd_format rd_format_csv = {.info = {"csv", "text/csv", "csv"},

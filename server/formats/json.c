@@ -1,6 +1,7 @@
 /* Arrays in JSON: nested lists, base64 samples, or a whole file in base64. */
 #include "server/formats/base64.h"
 #include "server/formats/document.h"
+#include "server/formats/printing.h"
 #include "server/formats/unicode.h"
 
 #include <math.h>
@@ -214,12 +215,6 @@ static rd_status open_json(rd_reading *reading, rd_dataset *dataset, rd_error *e
     return st;
 }
 
-struct printing {
-    rd_writing *writing;
-    size_t row;
-    rd_text text;
-};
-
 /* How many lists start with this row, and so end just before it. */
 static int lists_starting(const rd_space *space, size_t row) {
     int count = 1;
@@ -228,36 +223,30 @@ static int lists_starting(const rd_space *space, size_t row) {
     return count;
 }
 
-static rd_status print_rows(void *context, const rd_box *box, const void *samples, rd_error *err) {
-    struct printing *p = context;
-    const rd_space *space = &p->writing->space;
-    const size_t row_bytes = box->count[2] * rd_dtype_size(space->dtype);
-    for (size_t i = 0; i < box->count[0] * box->count[1]; i++, p->row++) {
-        rd_text_append(&p->text, ",", p->row > 0);
-        rd_text_append(&p->text, "[[[[[[[[", (size_t)lists_starting(space, p->row));
-        rd_samples_print(&p->text, (const char *)samples + i * row_bytes, space->dtype,
-                         box->count[2], "null");
-        rd_text_append(&p->text, "]]]]]]]]", (size_t)lists_starting(space, p->row + 1));
-    }
-    return rd_sink_drain(p->writing->sink, &p->text, err);
+static void print_row(rd_text *text, const rd_space *space, size_t row, const void *samples) {
+    rd_text_append(text, ",", row > 0);
+    rd_text_append(text, "[[[[[[[[", (size_t)lists_starting(space, row));
+    rd_samples_print(text, samples, space->dtype, rd_space_as_frames(space).dim[2], "null");
+    rd_text_append(text, "]]]]]]]]", (size_t)lists_starting(space, row + 1));
 }
 
 static rd_status encode(rd_writing *writing, rd_frames *samples, rd_error *err) {
     rd_status st = RD_OK;
-    struct printing p = {.writing = writing};
-    rd_json_print(&p.text, writing->document);
-    RD_TRY(rd_text_check(&p.text, err));
-    p.text.size--; /* the closing brace */
+    rd_text text = {0};
+    rd_json_print(&text, writing->document);
+    RD_TRY(rd_text_check(&text, err));
+    text.size--; /* the closing brace */
     if (!rd_json_get(writing->document, "geometry"))
-        rd_text_puts(&p.text, ",\"geometry\":{}");
+        rd_text_puts(&text, ",\"geometry\":{}");
     if (!rd_json_get(writing->document, "info"))
-        rd_text_puts(&p.text, ",\"info\":{}");
-    rd_text_puts(&p.text, ",\"data\":");
-    RD_TRY(rd_frames_scan(samples, print_rows, &p, err));
-    rd_text_puts(&p.text, "}\n");
-    RD_TRY(rd_sink_drain(writing->sink, &p.text, err));
+        rd_text_puts(&text, ",\"info\":{}");
+    rd_text_puts(&text, ",\"data\":");
+    RD_TRY(rd_sink_drain(writing->sink, &text, err));
+    RD_TRY(rd_print_rows(samples, print_row, writing->sink, err));
+    rd_text_puts(&text, "}\n");
+    RD_TRY(rd_sink_drain(writing->sink, &text, err));
 done:
-    rd_text_free(&p.text);
+    rd_text_free(&text);
     return st;
 }
 

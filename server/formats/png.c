@@ -1,12 +1,12 @@
 /* PNG, through libpng: samples as stored, with no gamma. The metadata is an iTXt chunk. */
 #include "server/formats/document.h"
+#include "server/formats/png_rows.h"
 
 #include <png.h>
 #include <string.h>
-#include <zlib.h>
 
 static const char keyword[] = "radond";
-enum { BEST_DEFLATE_RATIO = 1032, LONGEST_TEXT = 64 << 20 };
+enum { BEST_DEFLATE_RATIO = 1032, LONGEST_TEXT = 64 << 20, LONGEST_ROW = 1 << 29 };
 
 /* libpng reports a fault by a long jump, so all that must be freed lives here. */
 struct session {
@@ -165,20 +165,23 @@ static void flush_nothing(png_structp png) {
     (void)png;
 }
 
-static rd_status write_rows(void *context, const rd_box *box, const void *samples, rd_error *err) {
-    struct session *s = context;
-    const size_t row_bytes = box->count[2] * rd_dtype_size(s->writing->space.dtype);
+static rd_status write_chunk(struct session *s, const char *name, const uint8_t *bytes,
+                             size_t size) {
     if (setjmp(png_jmpbuf(s->png)))
-        return rd_error_status(err);
-    for (size_t row = 0; row < box->count[0] * box->count[1]; row++)
-        png_write_row(s->png, (png_const_bytep)samples + row * row_bytes);
+        return rd_error_status(s->err);
+    png_write_chunk(s->png, (png_const_bytep)name, bytes, size);
     return RD_OK;
+}
+
+static rd_status write_stream(void *session, const uint8_t *bytes, size_t size, rd_error *err) {
+    (void)err; /* it is the session's */
+    return write_chunk(session, "IDAT", bytes, size);
 }
 
 static rd_status write_header(struct session *s) {
     const rd_space space = rd_space_as_frames(&s->writing->space);
-    if (space.dim[2] > PNG_UINT_31_MAX || space.dim[0] * space.dim[1] > PNG_UINT_31_MAX)
-        return rd_fail(s->err, RD_EINVALID, "format", "a PNG's sides are below 2^31; use npy");
+    if (space.dim[2] > LONGEST_ROW || space.dim[0] * space.dim[1] > PNG_UINT_31_MAX)
+        return rd_fail(s->err, RD_EINVALID, "format", "the image is too large for a PNG; use npy");
     rd_json_print(&s->text, s->writing->document);
     RD_CHECK(rd_text_check(&s->text, s->err));
     if (setjmp(png_jmpbuf(s->png)))
@@ -188,22 +191,10 @@ static rd_status write_header(struct session *s) {
     png_set_IHDR(s->png, s->info, space.dim[2], space.dim[0] * space.dim[1],
                  8 * (int)rd_dtype_size(space.dtype), PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    /* On noisy slices this is as small as the default, at a ninth of the time. */
-    png_set_filter(s->png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
-    png_set_compression_strategy(s->png, Z_RLE);
-    png_set_compression_buffer_size(s->png, 256 << 10);
     const png_text text = {
         .compression = PNG_ITXT_COMPRESSION_NONE, .key = (char *)keyword, .text = s->text.data};
     png_set_text(s->png, s->info, &text, 1);
     png_write_info(s->png, s->info);
-    png_set_swap(s->png);
-    return RD_OK;
-}
-
-static rd_status write_end(struct session *s) {
-    if (setjmp(png_jmpbuf(s->png)))
-        return rd_error_status(s->err);
-    png_write_end(s->png, NULL);
     return RD_OK;
 }
 
@@ -213,8 +204,8 @@ static rd_status encode(rd_writing *writing, rd_frames *samples, rd_error *err) 
     s.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &s, on_error, on_warning);
     s.info = png_create_info_struct(s.png);
     RD_TRY(s.info ? write_header(&s) : rd_fail_memory(err));
-    RD_TRY(rd_frames_scan(samples, write_rows, &s, err));
-    RD_TRY(write_end(&s));
+    RD_TRY(rd_png_deflate_rows(samples, write_stream, &s, err));
+    RD_TRY(write_chunk(&s, "IEND", NULL, 0));
 done:
     png_destroy_write_struct(&s.png, &s.info);
     rd_text_free(&s.text);

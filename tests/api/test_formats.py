@@ -292,3 +292,19 @@ def test_damaged_hdf5_files_do_not_end_the_service(server):
             damaged = file[:place] + bytes([value]) + file[place + 1:]
             statuses.add(server.put("/v1/arrays/damaged", damaged).status)
     assert 400 in statuses and max(statuses) < 500
+
+
+@pytest.mark.parametrize("dtype, shape", [("u2", (2101, 2003)), ("u1", (901, 703))])
+def test_an_image_that_is_encoded_in_parts_reads_back(server, dtype, shape):
+    image = np.random.default_rng(2).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+    image[100:300] = 7
+    server.put("/v1/arrays/parts", image).ok()
+
+    def body(**query):
+        return io.BytesIO(server.get("/v1/arrays/parts", **query).ok().body)
+
+    assert np.array_equal(Image.open(body(format="png", bits=8 * image.itemsize)), image)
+    assert np.array_equal(json.load(body(format="json"))["data"], image)
+    assert np.array_equal(np.loadtxt(body(format="csv"), dtype, delimiter=","), image)
+    server.put("/v1/arrays/parts", body(format="png").getvalue()).ok()  # libpng checks the sums
+    server.delete("/v1/arrays/parts").ok()
