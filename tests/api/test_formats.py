@@ -282,8 +282,9 @@ def test_a_nikon_folder_needs_no_parameter(radond, tmp_path):
         assert middle.imagej_metadata["spacing"] == 0.25
 
 
-def test_damaged_hdf5_files_do_not_end_the_service(server):
+def test_damaged_hdf5_files_do_not_end_the_service(start_server):
     """Each byte of the description of a dataset's chunks, overwritten in turn."""
+    server = start_server(env={"LSAN_OPTIONS": "detect_leaks=0"})  # HDF5 leaks on such errors
     file = hdf5({"exchange/data": stack()}, chunks=(1, 37, 41), compression="gzip")
     chunk_shape = file.index(struct.pack("<4I", 1, 37, 41, 2))
     statuses = set()
