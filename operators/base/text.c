@@ -52,16 +52,6 @@ void rd_text_printf(rd_text *text, const char *format, ...) {
     free(piece);
 }
 
-void rd_text_number(rd_text *text, double value) {
-    char digits[32];
-    for (int precision = 15; precision <= 17; precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, value);
-        if (strtod(digits, NULL) == value)
-            break;
-    }
-    rd_text_puts(text, digits);
-}
-
 rd_status rd_text_check(const rd_text *text, rd_error *err) {
     return text->failed ? rd_fail_memory(err) : RD_OK;
 }

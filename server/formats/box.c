@@ -1,5 +1,6 @@
 #include "server/formats/box.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum { PIECE_BYTES = 1 << 20, BYTES_PER_THREAD = 2 << 20, MOST_THREADS = 32 };
@@ -89,7 +90,12 @@ rd_status rd_box_runs(const rd_space *space, const rd_box *box, rd_run_fn *visit
     for (int i = 2; i > 0 && box->count[i] == runs.whole.count[i]; i--)
         runs.length *= box->count[i - 1];
     const size_t count = rd_box_count(box);
-    return rd_spread(rd_ceil_div(count, runs.piece), count * size, visit_piece, &runs, err);
+    /* Lanes that copy at once share the threads, as starting more only holds them all up. */
+    static atomic_size_t copying;
+    const size_t share = count * size / ++copying;
+    const rd_status st = rd_spread(rd_ceil_div(count, runs.piece), share, visit_piece, &runs, err);
+    copying--;
+    return st;
 }
 
 static _Thread_local bool spreading;

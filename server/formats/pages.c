@@ -18,11 +18,11 @@
 #define MADV_COLLAPSE 25
 #endif
 
-enum { HUGE_PAGE = 2 << 20, STRETCH = 16 * HUGE_PAGE };
+enum { HUGE_PAGE = 2 << 20, STRETCH = 16 * HUGE_PAGE, MOST_HELD_PAGES = 24 };
 
 typedef struct {
     pthread_mutex_t lock;
-    bool allocated;
+    bool allocated, huge;
 } stretch;
 
 struct rd_mapping {
@@ -32,6 +32,7 @@ struct rd_mapping {
     pthread_t allocator;
     bool allocating;
     atomic_bool closing;
+    atomic_size_t huge_pages_touched;
     stretch stretches[];
 };
 
@@ -89,16 +90,21 @@ static bool collapse(uint8_t *start, size_t size) {
     return collapsed;
 }
 
-/* Small pages come faster from fallocate, which takes turns, than from faults, which contend. */
-static void allocate_stretch(rd_mapping *mapping, size_t index) {
+/* Small pages come faster from fallocate, which takes turns, than from faults, which contend.
+ * Says whether the pages are huge. */
+static bool allocate_stretch(rd_mapping *mapping, size_t index) {
     stretch *part = &mapping->stretches[index];
     const size_t offset = index * STRETCH;
     const size_t size = RD_MIN(mapping->size - offset, (size_t)STRETCH);
     pthread_mutex_lock(&part->lock);
-    if (!part->allocated && !collapse(mapping->start + offset, size / HUGE_PAGE * HUGE_PAGE))
-        fallocate(mapping->fd, 0, (off_t)offset, (off_t)size);
-    part->allocated = true;
+    if (!part->allocated) {
+        part->huge = collapse(mapping->start + offset, size / HUGE_PAGE * HUGE_PAGE);
+        if (!part->huge)
+            fallocate(mapping->fd, 0, (off_t)offset, (off_t)size);
+        part->allocated = true;
+    }
     pthread_mutex_unlock(&part->lock);
+    return part->huge;
 }
 
 static rd_status allocate_unless_closing(void *context, size_t index, rd_error *err) {
@@ -121,13 +127,25 @@ void rd_mapping_allocate(rd_mapping *mapping) {
     mapping->allocating = pthread_create(&mapping->allocator, NULL, allocate_all, mapping) == 0;
 }
 
-/* The pages are allocated first, as touching one that a full disk lacks raises SIGBUS, and are let
- * go at once, so that they do not count as this process's memory. */
+/* Written pages are let go, so that they do not count as this process's memory. That interrupts
+ * every core, so huge ones go many at a time. */
+static void let_go(rd_mapping *mapping, uint8_t *pages, size_t size, bool huge) {
+    const size_t touched = rd_ceil_div((uintptr_t)pages % HUGE_PAGE + size, HUGE_PAGE);
+    if (!huge) {
+        madvise(pages, size, MADV_DONTNEED);
+    } else if (atomic_fetch_add(&mapping->huge_pages_touched, touched) >= MOST_HELD_PAGES) {
+        mapping->huge_pages_touched = 0;
+        madvise(mapping->start, mapping->size, MADV_DONTNEED);
+    }
+}
+
+/* The pages are allocated first, as touching one that a full disk lacks raises SIGBUS. */
 bool rd_mapping_write(rd_mapping *mapping, uint64_t offset, const void *bytes, size_t size) {
     if (offset + size > mapping->size)
         return false;
+    bool huge = false;
     for (size_t i = offset / STRETCH; mapping->allocating && i * STRETCH < offset + size; i++)
-        allocate_stretch(mapping, i);
+        huge |= allocate_stretch(mapping, i);
     const size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
     uint8_t *pages = mapping->start + offset - lead;
     const bool allocated =
@@ -135,7 +153,7 @@ bool rd_mapping_write(rd_mapping *mapping, uint64_t offset, const void *bytes, s
         (errno == EINVAL && fallocate(mapping->fd, 0, (off_t)offset, (off_t)size) == 0);
     if (allocated)
         memcpy(pages + lead, bytes, size);
-    madvise(pages, lead + size, MADV_DONTNEED);
+    let_go(mapping, pages, lead + size, huge);
     return allocated;
 }
 

@@ -12,7 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { LEAST_MAPPED_WRITE = 64 << 10, LEAST_CORES_TO_MAP = 6 };
+enum { SPARE_BYTES = 64 << 10, LEAST_MAPPED_WRITE = 64 << 10, LEAST_CORES_TO_MAP = 6 };
 
 rd_status rd_error_without_path(rd_error *err, const char *what) {
     const char *reason = strrchr(err->detail, ':');
@@ -85,10 +85,15 @@ rd_status rd_sink_check_room(const rd_sink *sink, uint64_t extra, rd_error *err)
 
 static rd_status grow_memory(rd_sink *sink, uint64_t size, rd_error *err) {
     rd_text *memory = &sink->memory;
-    if (!memory->data) {
-        if (!(memory->data = rd_pages_new(size + (64 << 10))))
+    if (size > 2 * memory->capacity || !memory->data) {
+        char *grown = rd_pages_new(size + SPARE_BYTES);
+        if (!grown)
             return rd_fail_memory(err);
-        memory->capacity = size + (64 << 10);
+        if (memory->data)
+            memcpy(grown, memory->data, memory->size);
+        free(memory->data);
+        memory->data = grown;
+        memory->capacity = size + SPARE_BYTES;
     } else if (rd_text_reserve(memory, size - memory->size)) {
         memset(memory->data + memory->size, 0, size - memory->size + 1);
     } else {

@@ -98,3 +98,38 @@ TEST(base, parallel_work_runs_each_item_once_and_reports_a_failure) {
         EXPECT(marks[i] == (i < 50));
     EXPECT_FAILS(rd_parallel_for(100, 4, mark, marks, ERR), RD_EINVALID, "item 60");
 }
+
+static bool prints_as_printf_does(double value) {
+    char expected[32];
+    for (int precision = 15; precision <= 17; precision++) {
+        snprintf(expected, sizeof expected, "%.*g", precision, value);
+        if (strtod(expected, NULL) == value)
+            break;
+    }
+    rd_text text = {0};
+    rd_text_number(&text, value);
+    const bool same = strcmp(rd_text_string(&text), expected) == 0;
+    rd_text_free(&text);
+    return same;
+}
+
+TEST(base, numbers_have_the_digits_that_printf_gives) {
+    uint64_t state = 1;
+    for (int i = 0; i < 20000; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        const double decade = pow(10, i % 17 - 6);
+        const double any = (double)(int64_t)state * 0x1p-63 * decade;
+        const double values[] = {any,
+                                 (float)any,
+                                 i * 0.12,
+                                 i * 180.0 / 2048,
+                                 decade,
+                                 nextafter(decade, 0),
+                                 nextafter(decade, INFINITY),
+                                 ldexp(1, i % 50 - 20)};
+        for (size_t k = 0; k < RD_COUNT(values); k++)
+            if (!prints_as_printf_does(values[k]))
+                EXPECT_THAT(false, "%a", values[k]);
+    }
+    EXPECT(prints_as_printf_does(0) && prints_as_printf_does(-1e300));
+}
