@@ -4,7 +4,7 @@
 
 typedef struct {
     local const cell_t *cells;
-    int2 first; /* of the window */
+    window_t window;
 } source_t;
 
 typedef struct {
@@ -13,15 +13,24 @@ typedef struct {
     int first_row; /* of the window */
 } sums_t;
 
-#if WEIGHTS == JOSEPH
+#if OBLIQUE
+
+#include "kernels/spatial/oblique.h"
+
+INLINE void backproject_view(sums_t *sums, source_t data, scan_t scan, const view_t *view,
+                             int index, int x, int y) {
+    add_rays(sums->value, data.cells, data.window, view, x, y, sums->first);
+}
+
+#elif WEIGHTS == JOSEPH
 
 typedef struct {
     local const cell_t *cells;
     uint offset;
 } line_t;
 
-INLINE line_t line_of(source_t window, int bin, int view) {
-    return (line_t){window.cells, (bin - window.first.x) * CELL_BYTES};
+INLINE line_t line_of(source_t data, int bin, int view) {
+    return (line_t){data.cells, (bin - data.window.first.x) * CELL_BYTES};
 }
 
 INLINE int2 visible(const sums_t *sums, real first, real pace) {
@@ -48,24 +57,18 @@ INLINE real value_at(cell_t segment, real row) {
     return segment.x + row * segment.y;
 }
 
-INLINE void backproject_view(sums_t *sums, source_t window, scan_t scan, const view_t *view,
+INLINE void backproject_view(sums_t *sums, source_t data, scan_t scan, const view_t *view,
                              int index, int x, int y) {
-    /* The landing within the window, times the depth, and its step along z. */
-    const real2 first = (real2)(window.first.x, window.first.y);
-    const real depth = affine(view->to_depth, x, y, sums->first), depth_step = view->to_depth.z;
-    const real2 start =
-        (real2)(affine(view->to_bin, x, y, sums->first), affine(view->to_row, x, y, sums->first)) -
-        first * depth;
-    const real2 step = (real2)(view->to_bin.z, view->to_row.z) - first * depth_step;
+    const track_t at = track_of(view, data.window.first, x, y, sums->first);
     UNROLL
     for (int k = 0; k < SUMS; k++) {
         /* In an upright scan only the row depends on k, and the compiler hoists the rest. */
-        const real m = 1 / (UPRIGHT ? depth : depth + depth_step * k);
+        const real m = 1 / (UPRIGHT ? at.depth : at.depth + at.depth_step * k);
         const real row =
-            UPRIGHT ? m * start.y + m * view->to_row.z * k : m * (start.y + step.y * k);
-        const place_t bin = split(m * (UPRIGHT ? start.x : start.x + step.x * k));
+            UPRIGHT ? m * at.start.y + m * view->to_row.z * k : m * (at.start.y + at.step.y * k);
+        const place_t bin = split(m * (UPRIGHT ? at.start.x : at.start.x + at.step.x * k));
         local const cell_t *cell =
-            cell_at(window.cells, split(row).index, (uint)(bin.index - INDEX_BIAS) * CELL_BYTES);
+            cell_at(data.cells, split(row).index, (uint)(bin.index - INDEX_BIAS) * CELL_BYTES);
         const real right = m * m * bin.fraction, left = m * m - right;
         sums->value[k] =
             left * value_at(cell[0], row) + (right * value_at(cell[1], row) + sums->value[k]);
@@ -99,21 +102,26 @@ kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global 
         barrier(CLK_LOCAL_MEM_FENCE);
         view_t view = held[0];
         run_t run = load_run(scan, &view, batch, data, windows[0], first_place());
-        for (int i = 0; i < count; i++) {
+        for (int i = 0, leads_done = 0; i < count;) {
+            /* An oblique view takes a turn for each leading axis. */
+            window_t window = windows[i];
+            const int leads = OBLIQUE ? window.leads - leads_done : 0;
+            window.leads = leads & -leads;
+            const bool is_last_turn = window.leads == leads;
             view = held[i];
-            copy_window(scan, &view, batch + i, data, windows[i], run, cells);
+            copy_window(scan, &view, batch + i, data, window, run, cells);
             barrier(CLK_LOCAL_MEM_FENCE);
-            /* The next view's samples are on their way while this one is summed. */
-            const int next = min(i + 1, count - 1);
+            /* The next turn's samples are on their way while this one is summed. */
+            const int next = min(i + is_last_turn, count - 1);
             view = held[next];
             run = load_run(scan, &view, batch + next, data, windows[next], first_place());
             view = held[i];
-            const window_t window = windows[i];
             sums.first_row = window.first.y;
             if (inside && window.size.x > 0)
-                backproject_view(&sums, (source_t){cells, window.first}, scan, &view, batch + i, x,
-                                 y);
+                backproject_view(&sums, (source_t){cells, window}, scan, &view, batch + i, x, y);
             barrier(CLK_LOCAL_MEM_FENCE);
+            leads_done = is_last_turn ? 0 : leads_done + window.leads;
+            i += is_last_turn;
         }
     }
     UNROLL

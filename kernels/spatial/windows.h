@@ -12,7 +12,10 @@
  * the next, as (value at the window's first row, slope). That leaves one multiply-add of the
  * interpolation, and rounds no more than the row itself does. */
 #define SEGMENTS (WEIGHTS != JOSEPH)
-#if SEGMENTS
+/* For oblique.h, a cell is a ray's value and its pace, 1 over its direction's leading component.
+ * The window is copied once for each leading axis, with zeros for the rays of the others. */
+#define OBLIQUE (WEIGHTS == JOSEPH && UPRIGHT == 0)
+#if SEGMENTS || OBLIQUE
 typedef real2 cell_t;
 #else
 typedef real cell_t;
@@ -22,30 +25,124 @@ typedef real cell_t;
 
 typedef struct {
     int2 first, size; /* (bin, row) */
+    /* If OBLIQUE: */
+    real2 reach; /* no ray further than this from a voxel's landing meets it */
+    int leads;   /* the axes that may lead */
 } window_t;
 
 INLINE real affine(real4 m, real x, real y, real z) {
     return m.x * x + (m.y * y + (m.z * z + m.w));
 }
 
-/* For the tile from `corner`; empty if that is out of sight.
- * Half a sample is added all round for rounding. */
-INLINE window_t window_of(scan_t scan, const view_t *view, int4 corner) {
-    const int margin = WEIGHTS == JOSEPH;
+/* The landing of the voxel (x, y, z + k), from a window's first cell, is (start + step * k) over
+ * (depth + depth_step * k). */
+typedef struct {
+    real2 start, step;
+    real depth, depth_step;
+} track_t;
+
+INLINE track_t track_of(const view_t *view, int2 first, int x, int y, int z) {
+    const real2 origin = (real2)(first.x, first.y);
+    const real depth = affine(view->to_depth, x, y, z), depth_step = view->to_depth.z;
+    return (track_t){
+        (real2)(affine(view->to_bin, x, y, z), affine(view->to_row, x, y, z)) - origin * depth,
+        (real2)(view->to_bin.z, view->to_row.z) - origin * depth_step, depth, depth_step};
+}
+
+/* The bounds of some voxels' landings, and their least depth. */
+typedef struct {
+    real2 low, high;
+    real nearest;
+} shadow_t;
+
+INLINE shadow_t shadow_of(scan_t scan, const view_t *view, int4 corner, int margin) {
     const int2 last = min(corner.xy + SIDE, (int2)(scan.width, scan.height)) - 1 + margin;
-    real2 low = INFINITY, high = -INFINITY;
+    shadow_t shadow = {(real2)INFINITY, (real2)-INFINITY, INFINITY};
     for (int c = 0; c < 8; c++) {
         const real x = c & 1 ? last.x : corner.x - margin, y = c & 2 ? last.y : corner.y - margin;
         const real z = c & 4 ? corner.z + SUMS - 1 + margin : corner.z - margin;
-        const real2 at = (real2)(affine(view->to_bin, x, y, z), affine(view->to_row, x, y, z)) /
-                         affine(view->to_depth, x, y, z);
-        low = fmin(low, at);
-        high = fmax(high, at);
+        const real depth = affine(view->to_depth, x, y, z);
+        const real2 at =
+            (real2)(affine(view->to_bin, x, y, z), affine(view->to_row, x, y, z)) / depth;
+        shadow =
+            (shadow_t){fmin(shadow.low, at), fmax(shadow.high, at), fmin(shadow.nearest, depth)};
     }
-    if (high.x < -1 || high.y < -1 || low.x > scan.bins || low.y > scan.rows)
+    return shadow;
+}
+
+INLINE bool is_out_of_sight(scan_t scan, real2 low, real2 high) {
+    return high.x < -1 || high.y < -1 || low.x > scan.bins || low.y > scan.rows;
+}
+
+#if OBLIQUE
+
+#define ROWS_TOGETHER 3
+
+enum { X_LEADS = 1, Y_LEADS = 2, Z_LEADS = 4 };
+
+INLINE cell_t ray_cell(real value, real4 direction, int lead) {
+    const real4 d = fabs(direction);
+    const bool z_leads = d.z > TIE_BREAK * fmax(d.x, d.y), x_leads = d.x > TIE_BREAK * d.y;
+    const real pace = 1 / (z_leads ? d.z : x_leads ? d.x : d.y);
+    return (cell_t)(lead == (z_leads ? Z_LEADS : x_leads ? X_LEADS : Y_LEADS) ? value : 0, pace);
+}
+
+/* How far an index can change, times the depth, within a voxel across one of the `leads`. */
+INLINE real drift_across(real4 to_index, real4 to_depth, real index, int leads) {
+    const real4 drift = fabs(to_index - index * to_depth);
+    return fmax(
+        fmax(leads & X_LEADS ? drift.y + drift.z : 0, leads & Y_LEADS ? drift.x + drift.z : 0),
+        leads & Z_LEADS ? drift.x + drift.y : 0);
+}
+
+/* Of the rays that pass within a voxel of the tile. */
+INLINE int leads_of(const view_t *view, shadow_t shadow, real nearest) {
+    const real2 middle = (shadow.low + shadow.high) / 2, radius = middle - shadow.low;
+    const real4 d = fabs(ray_direction(view, middle.x, middle.y));
+    const real4 tilt = fabs(view->to_depth);
+    const real4 span = radius.x * fabs(view->u) + radius.y * fabs(view->v);
+    const real4 slack =
+        view->spread * (span + (1 + (d + span) * (tilt.x + tilt.y + tilt.z)) / nearest);
+    const real4 least = d - slack, most = (real)1.001f * (d + slack);
+    const real lead = fmax(fmax(least.x, least.y), least.z);
+    return (most.x >= lead) * X_LEADS + (most.y >= lead) * Y_LEADS + (most.z >= lead) * Z_LEADS;
+}
+
+/* As joseph_reach in rays.h, times the depth, for a landing at this bin and row. */
+INLINE real2 reach_at(const view_t *view, real2 at, int leads) {
+    return (real2)(drift_across(view->to_bin, view->to_depth, at.x, leads),
+                   drift_across(view->to_row, view->to_depth, at.y, leads));
+}
+
+/* How many bins and rows are tried for each voxel. */
+INLINE int2 rays_within(real2 reach) {
+    const int2 rays = convert_int2(ceil(2 * reach));
+    return (int2)(rays.x, (rays.y + ROWS_TOGETHER - 1) / ROWS_TOGETHER * ROWS_TOGETHER);
+}
+
+#endif
+
+/* For the tile from `corner`; empty if that is out of sight.
+ * Half a sample is added all round for rounding. */
+INLINE window_t window_of(scan_t scan, const view_t *view, int4 corner) {
+    const shadow_t shadow = shadow_of(scan, view, corner, WEIGHTS == JOSEPH ? UPRIGHT : 0);
+#if OBLIQUE
+    const real4 tilt = fabs(view->to_depth);
+    const real nearest = shadow.nearest - (tilt.x + tilt.y + tilt.z);
+    const int leads = leads_of(view, shadow, nearest);
+    const real2 reach =
+        fmax(reach_at(view, shadow.low, leads), reach_at(view, shadow.high, leads)) / nearest;
+    if (is_out_of_sight(scan, shadow.low - reach, shadow.high + reach))
         return (window_t){0};
-    const int2 first = convert_int2(floor(low - (real)0.5f));
-    return (window_t){first, convert_int2(floor(high + (real)0.5f)) + 2 - first};
+    const int2 first = convert_int2(floor(shadow.low - reach + (real)0.5f));
+    const int2 last = convert_int2(floor(shadow.high - reach + (real)1.5f));
+    return (window_t){first, last + rays_within(reach) - first, reach, leads};
+#else
+    if (is_out_of_sight(scan, shadow.low, shadow.high))
+        return (window_t){0};
+    const int2 first = convert_int2(floor(shadow.low - (real)0.5f));
+    return (window_t){first, convert_int2(floor(shadow.high + (real)0.5f)) + 2 - first};
+#endif
 }
 
 /* The ray_weight of the sample `down` rows from (bin, row). In an upright scan most of the work is
@@ -91,6 +188,10 @@ INLINE void store_run(const view_t *view, window_t window, int2 place, run_t run
 #if SEGMENTS
         const real slope = run.sample[i + 1] - run.sample[i];
         cells[i * PITCH] = (cell_t)(run.sample[i] - ((real)place.y + i) * slope, slope);
+#elif OBLIQUE
+        const int2 ray = window.first + place;
+        cells[i * PITCH] =
+            ray_cell(run.sample[i], ray_direction(view, ray.x, (real)ray.y + i), window.leads);
 #else
         cells[i * PITCH] = run.sample[i];
 #endif

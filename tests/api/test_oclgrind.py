@@ -15,7 +15,7 @@ CONE = dict(type="cone", source_origin=50, source_detector=80, pixel_size=1, ang
             angles=2, size=(17, 3, 17), rows=13, bins=11)
 PARALLEL = dict(pixel_size=1, angles=(20, 22, 100), center=34.3, bins=70)
 FAN = dict(PARALLEL, type="fan", source_origin=120, source_detector=150, detector_spacing=1.2)
-TILTED = dict(CONE, detector_tilt=(2, -11, 5))
+TILTED = dict(CONE, detector_tilt=(2, -11, 5), angle_start=43)  # both x and y lead
 FINE = dict(CONE, detector_spacing=0.7, size=(17, 3, 9), rows=61, bins=35)
 
 # name: (command, the input's shape, parameters)

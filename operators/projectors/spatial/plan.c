@@ -15,8 +15,9 @@ enum {
     WIDEST_VECTOR = 16,
     DEEPEST_TILE = 32,
     BUNDLED_VIEWS = 16,
-    RUN_ROWS = 7,    /* of a window, that a work-item loads together */
-    HELD_VIEWS = 32, /* in local memory at once */
+    RUN_ROWS = 7,      /* of a window, that a work-item loads together */
+    WINDOW_BYTES = 48, /* the most that a window_t takes */
+    HELD_VIEWS = 32,   /* in local memory at once */
     /* Shorter lines do not repay the work that is done once for each. */
     SHORTEST_LINE = 8,
     /* Rounding stays within the half sample that a tile's window allows for it. */
@@ -153,7 +154,7 @@ static bool plan_strips(const rd_projection *p, rd_direction direction, rd_spati
     *plan = start_plan(p, "kernels/spatial/strips.cl");
     add_options(plan, " -DSTRIP=%d -DSUMS=%zu -DBUNDLE=%zu", WARP, sums, bundle);
     /* Room to have most of a step's loads in flight together. */
-    add_registers(p, 64, plan);
+    add_registers(p, 80, plan);
     plan->local[0] = WARP;
     plan->local[1] = lines;
     plan->local[2] = 1;
@@ -174,25 +175,31 @@ typedef struct {
     double pitch, bytes;
 } window;
 
+/* For kernels/spatial/oblique.h. */
+static bool is_oblique(const rd_projection *p, const rd_survey *survey) {
+    return p->weights == RD_WEIGHTS_JOSEPH && !survey->upright;
+}
+
 /* The room for the largest window_of in kernels/spatial/windows.h. */
 static window window_for(const rd_projection *p, const rd_survey *survey, tile shape) {
-    const bool segments = p->weights != RD_WEIGHTS_JOSEPH;
-    const double margins = segments ? 0 : 2, added = 5;
+    const bool pairs = p->weights != RD_WEIGHTS_JOSEPH || !survey->upright;
+    const double margins = p->weights == RD_WEIGHTS_JOSEPH ? 2 : 0;
+    const double added = is_oblique(p, survey) ? 6 : 5;
     const double across = shape.side - 1 + margins, along = shape.depth - 1 + margins;
     const double bins = across * survey->bins_per_xy + along * survey->bins_per_z + added;
     const double rows = floor(across * survey->rows_per_xy + along * survey->rows_per_z + added);
     /* Neighbouring rows start as many banks apart as there are bins in one read. */
-    const double banks = segments ? 16 : 32, skew = segments ? 6 : 12;
-    const double pitch = fmax(ceil((bins - skew) / banks), 1) * banks + skew;
+    const double banks = pairs ? 16 : 32, skew = pairs ? 6 : 12;
+    const double pitch = fmax(ceil((bins - skew) / banks) * banks, WARP) + skew;
     return (window){pitch, pitch * ceil(rows / RUN_ROWS) * RUN_ROWS * rd_dtype_size(p->dtype) *
-                               (segments ? 2 : 1)};
+                               (pairs ? 2 : 1)};
 }
 
 static bool tile_fits(const rd_projection *p, const rd_survey *survey, tile shape) {
     const rd_device_info *device = rd_queue_info(p->queue);
     const size_t group = shape.side * shape.side, alignment = 256;
     const size_t view_bytes =
-        sizeof(rd_voxel_view) / sizeof(double) * rd_dtype_size(p->dtype) + sizeof(int32_t[4]);
+        sizeof(rd_voxel_view) / sizeof(double) * rd_dtype_size(p->dtype) + WINDOW_BYTES;
     return group <= RD_MIN(device->max_group_size, device->max_group_dims[0]) &&
            window_for(p, survey, shape).bytes + HELD_VIEWS * view_bytes + alignment <=
                RD_MIN(device->local_memory_bytes, (size_t)64 << 10);
@@ -203,7 +210,9 @@ static bool tile_fits(const rd_projection *p, const rd_survey *survey, tile shap
 static const tile *choose_tile(const rd_projection *p, const rd_survey *survey) {
     const rd_geometry *g = p->geometry;
     const tile *chosen = NULL;
-    for (const tile *shape = tiles; shape < tiles + RD_COUNT(tiles); shape++) {
+    /* The work for each voxel is then so long that the deepest tile gains nothing. */
+    for (const tile *shape = tiles + is_oblique(p, survey); shape < tiles + RD_COUNT(tiles);
+         shape++) {
         if (!tile_fits(p, survey, *shape))
             continue;
         chosen = shape;
@@ -220,8 +229,8 @@ static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spati
     const rd_geometry *g = p->geometry;
     const size_t longest =
         RD_MAX(RD_MAX(RD_MAX(g->width, g->height), g->depth), RD_MAX(g->bins, g->rows));
-    const bool suited = p->weights == RD_WEIGHTS_JOSEPH ? survey->upright : survey->clear;
-    const tile *shape = suited && longest <= LONGEST_TILED_AXIS ? choose_tile(p, survey) : NULL;
+    const tile *shape =
+        survey->clear && longest <= LONGEST_TILED_AXIS ? choose_tile(p, survey) : NULL;
     if (!shape)
         return false;
 

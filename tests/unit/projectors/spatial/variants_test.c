@@ -89,6 +89,7 @@ TEST(spatial, gpu_tiles_agree_with_plain) {
     const flavour gpu = {RD_VARIANT_GPU, RD_FLOAT32};
     expect_all_like_plain(SCENE_OFFSETS, (scene_size){67, 129, 131, 2, 69, 133}, gpu);
     expect_all_like_plain(SCENE_CONE, (scene_size){35, 17, 19, 67, 33, 21}, gpu);
+    expect_all_like_plain(SCENE_TILTED, (scene_size){35, 17, 19, 40, 33, 21}, gpu);
 }
 
 /* Small enough to run under `oclgrind --data-races`, which also checks every access. */
@@ -129,12 +130,10 @@ TEST(spatial, upright_scans_get_the_fast_kernels) {
     }
 }
 
-TEST(spatial, a_tilted_detector_is_backprojected_in_tiles) {
-    rd_spatial_plan plans[2];
-    const rd_geometry *g = scene_geometry(SCENE_TILTED, (scene_size){35, 17, 19, 3, 33, 21});
-    rd_plan_spatial(&(rd_projection){test_queue(), g, RD_FLOAT32, RD_WEIGHTS_FBP, RD_VARIANT_GPU},
-                    plans);
-    EXPECT(strstr(plans[RD_ADJOINT].source, "tiles"));
+TEST(spatial, oblique_scans_get_tiles) {
+    EXPECT(strstr(kernel_for(SCENE_TILTED, RD_VARIANT_GPU, RD_ADJOINT), "tiles"));
+    EXPECT(strstr(kernel_for(SCENE_LAMINOGRAPHY, RD_VARIANT_GPU, RD_ADJOINT), "tiles"));
+    EXPECT(strstr(kernel_for(SCENE_FREE_PARALLEL, RD_VARIANT_GPU, RD_ADJOINT), "tiles"));
 }
 
 static rd_array *cut(const rd_array *from, rd_box box) {
