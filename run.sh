@@ -22,7 +22,7 @@ set_up() {
 }
 
 build() {
-    mkdir -p "$root/build"
+    mkdir -p "$root/build" "$root/.autotools"
     [ -x "$root/configure" ] || autoreconf --install "$root"
     [ -f "$root/build/Makefile" ] || (cd "$root/build" && ../configure --quiet)
     make -C "$root/build" --no-print-directory -j"$(nproc)" "$@"
