@@ -1,12 +1,10 @@
-/* What upright.h needs when a work-item keeps SUMS single values in registers. */
+/* What the kernels share whose work-items keep SUMS values in registers. */
 #ifndef RD_SPATIAL_SCALAR_H
 #define RD_SPATIAL_SCALAR_H
 
 #include "kernels/spatial/view.h"
 
 #define UNROLL _Pragma("unroll")
-
-typedef real lanes;
 
 typedef struct {
     int index;

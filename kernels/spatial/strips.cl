@@ -9,14 +9,6 @@ typedef struct {
     int length; /* of the input lines */
 } sums_t;
 
-INLINE int2 visible(const sums_t *sums, real first, real pace) {
-    return (int2)(0, SUMS - 1);
-}
-
-INLINE bool is_narrow(real step) {
-    return true;
-}
-
 INLINE place_t locate(const sums_t *sums, int k, real start, real step, bool narrow) {
     const real position = (start + GAP + step * sums->first) + step * (k * STRIP);
     if (narrow)

@@ -33,14 +33,6 @@ INLINE line_t line_of(source_t data, int bin, int view) {
     return (line_t){data.cells, (bin - data.window.first.x) * CELL_BYTES};
 }
 
-INLINE int2 visible(const sums_t *sums, real first, real pace) {
-    return (int2)(0, SUMS - 1);
-}
-
-INLINE bool is_narrow(real step) {
-    return true;
-}
-
 INLINE place_t locate(const sums_t *sums, int k, real start, real step, bool narrow) {
     return split((start + step * sums->first - sums->first_row) + step * k);
 }

@@ -1,28 +1,24 @@
-/* The projectors for upright scans, whose detector columns are parallel to z. There a line of
+/* The GPU projectors for upright scans, whose detector columns are parallel to z. There a line of
  * voxels along z meets a line of detector samples at evenly spaced places, so every direction and
  * model comes down to resampling whole lines, and the geometry is worked out once for each.
  *
  * The file that includes this says how lines are held, by defining:
- *   lanes, place_t   one or more values, and a place in a line for each, with its `fraction`
- *   sums_t           a stretch of one output line: `value[k]` holds lanes
+ *   sums_t           a stretch of one output line, as `value[SUMS]`
  *   source_t, line_t the input, and line_of(source, i, j): bin i of view j, or voxels (i, j)
- *   visible()        the first and last k reached by a line with sample i at first + pace * i
- *   is_narrow()      whether locate() and fetch() may take their short cut at this step
- *   locate()         the place start + step * index, for the output indices of value[k]
- *   fetch()          the samples `tap` past a place; zero off the line's ends
- *   positive()       max(x, 0) */
+ *   locate()         the place start + step * index, for the output index of value[k]
+ *   fetch()          the sample `tap` past a place; zero off the line's ends
+ * Those two are told `narrow` when no tap is over 2. */
 #ifndef RD_SPATIAL_UPRIGHT_H
 #define RD_SPATIAL_UPRIGHT_H
 
-INLINE void blend_lines(sums_t *sums, line_t a, real wa, line_t b, real wb, real start, real step,
-                        bool narrow) {
-    const real pace = 1 / step;
-    const int2 range = visible(sums, -start * pace, pace);
+#include "kernels/spatial/scalar.h"
+
+INLINE void blend_lines(sums_t *sums, line_t a, real wa, line_t b, real wb, real start, real step) {
     UNROLL
-    for (int k = range.x; k <= range.y; k++) {
-        const place_t at = locate(sums, k, start, step, narrow);
-        const lanes low = wa * fetch(a, at, 0, narrow) + wb * fetch(b, at, 0, narrow);
-        const lanes rise = wa * fetch(a, at, 1, narrow) + (wb * fetch(b, at, 1, narrow) - low);
+    for (int k = 0; k < SUMS; k++) {
+        const place_t at = locate(sums, k, start, step, true);
+        const real low = wa * fetch(a, at, 0, true) + wb * fetch(b, at, 0, true);
+        const real rise = wa * fetch(a, at, 1, true) + (wb * fetch(b, at, 1, true) - low);
         sums->value[k] = at.fraction * rise + (sums->value[k] + low);
     }
 }
@@ -39,22 +35,18 @@ INLINE void add_interpolated(sums_t *sums, source_t source, real across, int cou
     const int i = max(above - 1, 0), j = min(above, count - 1);
     const line_t a = line_of(source, swapped ? other : i, swapped ? i : other);
     const line_t b = line_of(source, swapped ? other : j, swapped ? j : other);
-    if (is_narrow(step))
-        blend_lines(sums, a, wa, b, wb, start, step, true);
-    else
-        blend_lines(sums, a, wa, b, wb, start, step, false);
+    blend_lines(sums, a, wa, b, wb, start, step);
 }
 
 /* The transpose of interpolation: the line's sample i goes to the sums around first + pace * i, so
  * each sum takes the samples under a hat of half-width 1 / pace. */
 INLINE void add_collected(sums_t *sums, line_t line, real weight, real first, real pace) {
     const real step = 1 / pace, start = -first * step, slope = weight * pace;
-    const int2 range = visible(sums, first, pace);
     if (pace >= 1) {
         UNROLL
-        for (int k = range.x; k <= range.y; k++) {
+        for (int k = 0; k < SUMS; k++) {
             const place_t at = locate(sums, k, start, step, true);
-            const lanes f = at.fraction;
+            const real f = at.fraction;
             sums->value[k] =
                 positive(weight - slope * f) * fetch(line, at, 0, true) +
                 (positive(weight - slope + slope * f) * fetch(line, at, 1, true) + sums->value[k]);
@@ -62,9 +54,9 @@ INLINE void add_collected(sums_t *sums, line_t line, real weight, real first, re
     } else if (pace >= (real)0.667f) {
         const real edge = weight - slope;
         UNROLL
-        for (int k = range.x; k <= range.y; k++) {
+        for (int k = 0; k < SUMS; k++) {
             const place_t at = locate(sums, k, start - (real)0.5f, step, true);
-            const lanes off = slope * at.fraction - slope / 2;
+            const real off = slope * at.fraction - slope / 2;
             sums->value[k] = positive(edge - off) * fetch(line, at, 0, true) +
                              ((weight - fabs(off)) * fetch(line, at, 1, true) +
                               (positive(edge + off) * fetch(line, at, 2, true) + sums->value[k]));
@@ -72,9 +64,9 @@ INLINE void add_collected(sums_t *sums, line_t line, real weight, real first, re
     } else {
         const int taps = (int)(2 * step) + 1;
         UNROLL
-        for (int k = range.x; k <= range.y; k++) {
+        for (int k = 0; k < SUMS; k++) {
             const place_t at = locate(sums, k, start - step + 1, step, false);
-            lanes off = slope * (1 - step - at.fraction);
+            real off = slope * (1 - step - at.fraction);
 #pragma unroll 1
             for (int tap = 0; tap < taps; tap++, off += slope)
                 sums->value[k] += positive(weight - fabs(off)) * fetch(line, at, tap, false);
