@@ -98,9 +98,14 @@ static rd_status unpack(parcel *p, rd_dataset *scan, rd_error *err) {
     return RD_OK;
 }
 
-static rd_status send_description(rd_exchange *exchange, unsigned status, rd_error *err) {
+/* `reading` may be NULL. */
+static rd_status send_description(rd_exchange *exchange, unsigned status, const rd_report *reading,
+                                  rd_error *err) {
     cJSON *description = NULL;
     RD_CHECK(rd_store_describe(store_of(exchange), exchange->argument[0], &description, err));
+    cJSON *warnings = reading ? cJSON_AddArrayToObject(description, "warnings") : NULL;
+    for (size_t i = 0; warnings && rd_report_warning(reading, i); i++)
+        cJSON_AddItemToArray(warnings, cJSON_CreateString(rd_report_warning(reading, i)));
     return rd_reply_json(exchange, status, description, err);
 }
 
@@ -119,7 +124,7 @@ rd_status rd_handle_array_put(rd_exchange *exchange, rd_error *err) {
     RD_TRY(RD_ALLOC(p.sources, p.request->input_count, err));
     RD_TRY(unpack(&p, &scan, err));
     RD_TRY(rd_store_put(store_of(exchange), name, &scan, options.read_only, err));
-    RD_TRY(send_description(exchange, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, err));
+    RD_TRY(send_description(exchange, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, p.report, err));
     rd_reply_findings(exchange, &(rd_result){.report = p.report});
 done:
     for (int role = 0; role < FRAME_ROLES; role++)
@@ -138,7 +143,7 @@ rd_status rd_handle_array_get(rd_exchange *exchange, rd_error *err) {
 }
 
 rd_status rd_handle_array_info(rd_exchange *exchange, rd_error *err) {
-    return send_description(exchange, MHD_HTTP_OK, err);
+    return send_description(exchange, MHD_HTTP_OK, NULL, err);
 }
 
 rd_status rd_handle_array_list(rd_exchange *exchange, rd_error *err) {

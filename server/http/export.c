@@ -5,16 +5,17 @@
 #include "server/http/reply.h"
 #include "server/http/slice.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MEMORY_ANSWER_BYTES = 16 << 20 };
+enum { MEMORY_ANSWER_BYTES = 16 << 20, LONGEST_STEM = 160 };
 
 typedef struct {
     int part, axis, index, step, bits;
-    const char *format;
+    const char *format, *stem;
     rd_numbers window;
 } export_options;
 
@@ -36,6 +37,8 @@ static const rd_param params[] = {
      .help = "Export as integers of 8 or 16 bits"},
     {RD_NUMBERS(export_options, window), .automatic = "the data's range",
      .help = "LOW,HIGH: the values of the lowest and the highest integer"},
+    {RD_TEXT(export_options, stem), .automatic = "the array's name or the job's id",
+     .help = "The file name that the answer suggests, less its extension"},
     {0}};
 
 const rd_param_group rd_export_params = {"export", params, sizeof(export_options)};
@@ -65,11 +68,21 @@ const rd_format_info *rd_accepted_format(const rd_exchange *exchange) {
     return best;
 }
 
+static bool is_plain_name(const char *name) {
+    size_t length = 0;
+    while (name[length] && (isalnum((unsigned char)name[length]) || strchr("_.-", name[length])))
+        length++;
+    return length > 0 && length <= LONGEST_STEM && !name[length];
+}
+
 static rd_status settle(const rd_exchange *exchange, const export_options *options,
                         const rd_space *space, const char *own_format, rd_write_options *writing,
                         rd_error *err) {
     if (options->window.count != 0 && options->window.count != 2)
         return rd_fail(err, RD_EINVALID, "window", "window must be two numbers, LOW,HIGH");
+    if (options->stem && !is_plain_name(options->stem))
+        return rd_fail(err, RD_EINVALID, "stem",
+                       "stem must be up to %d letters, digits, '_', '.' and '-'", LONGEST_STEM);
     for (size_t i = 0; i < 2; i++)
         writing->window[i] = options->window.count ? options->window.values[i] : NAN;
     writing->bits = options->bits == RD_UNSET ? 0 : options->bits;
@@ -120,7 +133,7 @@ static rd_status send_frames(rd_exchange *exchange, const export_options *option
     RD_TRY(write_all(frames, &writing, document, err));
     RD_TRY(path ? rd_reply_file(exchange, path, writing.format->media_type, err)
                 : rd_reply_text(exchange, MHD_HTTP_OK, &bytes, writing.format->media_type, err));
-    rd_reply_file_name(exchange, stem, writing.format->extension);
+    rd_reply_file_name(exchange, options->stem ? options->stem : stem, writing.format->extension);
     rd_reply_findings(exchange, &(rd_result){.report = writing.report, .metadata = document});
 done:
     if (path)

@@ -139,6 +139,16 @@ def test_arrays_larger_than_memory_stay_on_disk(start_server):
 def test_files_named_by_their_paths_are_read_as_a_folder(server):
     frames = [("data", f"./{folder}/img_{i}.npy", npy(VOLUME[i]))
               for folder, count in (("scan", 5), ("flats", 2), ("darks", 1)) for i in range(count)]
-    stored = server.put("/v1/arrays/folder", *form(frames[::-1])).ok().json()
+    notes = ("data", "./notes é.txt", b"a dry run")
+    stored = server.put("/v1/arrays/folder", *form([notes, *frames[::-1]])).ok().json()
+    assert stored["warnings"] == ["left out, as no part of the series: ./notes é.txt"]
     assert [stored[part]["shape"][0] for part in ("flats", "darks")] == [2, 1]
     assert np.array_equal(get(server, "folder"), VOLUME[:5])
+
+
+def test_a_download_can_be_given_a_name(server):
+    put(server, "named", VOLUME)
+    answer = server.get("/v1/arrays/named", stem="tooth-1", format="tiff").ok()
+    assert answer.headers["Content-Disposition"] == 'inline; filename="tooth-1.tif"'
+    for stem in ('a"b', "a/b", "a" * 161):
+        assert refusal(server.get("/v1/arrays/named", stem=stem), 422)["parameter"] == "stem"

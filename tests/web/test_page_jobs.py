@@ -68,7 +68,9 @@ def test_a_volume_is_cut_three_ways_and_downloaded(page, ball, tmp_path):
     page.wait(lambda: "Slice 9" not in page.text(".caption"))
     assert re.fullmatch(r"Slice 1[12]\nRow 20\nColumn 3[12]", page.text(".caption"))
 
-    volume = tifffile.imread(page.download("Download volume"))
+    path = page.download("Download volume")
+    assert path.name == "ball-volume.tif"
+    volume = tifffile.imread(path)
     assert volume.shape == SHAPE and np.abs(volume - ball).mean() < 0.01
     assert np.array_equal(tifffile.imread(page.run_copied("Copy as curl", tmp_path)), volume)
     page.fill("Format", "h5")
@@ -85,9 +87,8 @@ def test_a_volume_is_cut_three_ways_and_downloaded(page, ball, tmp_path):
 
 
 def test_a_job_outlives_its_tab_and_can_be_cancelled(page, service, ball):
-    page.change(method="sirt", iterations=2)
     page.press("Sinogram")
-    page.change(iterations=100000)
+    page.change(**ENDLESS)
     page.click("Reconstruct all")
     page.wait_for("The work so far", ".caption")
     page.screenshot("job")
@@ -110,4 +111,4 @@ def test_a_job_outlives_its_tab_and_can_be_cancelled(page, service, ball):
     assert not page.all(".pane") and not page.control("Download").is_enabled()
     page.screenshot("cancelled")
     page.click("Jobs")
-    page.wait(lambda: re.search(f"{job}.*Cancelled", page.text("table")))
+    page.wait(lambda: re.search(f"{job}.*ball.npy.*Cancelled", page.text("table")))

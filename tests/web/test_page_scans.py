@@ -67,6 +67,7 @@ def test_the_walnut(page, tmp_path):
     reference = np.asarray(Image.open(data_file("scans/walnut/walnut.png")), float)[::-1]
     page.choose(data_file("scans/walnut/walnut_sinogram.png"))
     assert "328 views × 120 bins" in page.text(".facts") and likeness(page.drawn(), reference) < 0.5
+    assert "Transpose" in page.text(".warnings")
     page.screenshot("walnut-first")
 
     page.change(transpose=True, type="fan")
@@ -85,7 +86,7 @@ def test_the_walnut(page, tmp_path):
     page.click("Keep as A")
     page.change(method="cgls", iterations=15)
     assert likeness(page.drawn(1), reference) > 0.95
-    page.screenshot("walnut")
+    page.screenshot("walnut")  # docs/images/page.png
     volume = tifffile.imread(page.run_copied("Copy as curl", tmp_path))
     assert likeness(page.drawn(1), volume) > 0.99
     assert len(page.requests("/v1/arrays/walnut")) == 1
@@ -162,6 +163,29 @@ def test_a_folder_with_flats_in_a_subfolder_is_uploaded_once(page, tmp_path):
     page.choose(folder, chooser="Choose a folder")
     assert page.field("filter").get_attribute("value") == "hann"
     assert len(page.requests("/v1/arrays/white-oak")) == 1
+
+
+def test_an_upload_shows_its_progress_and_can_be_cancelled(page, service, tmp_path):
+    np.save(tmp_path / "slow.npy", disc(1000, 1024))
+    page.driver.set_network_conditions(latency=0, download_throughput=-1, upload_throughput=200000)
+    page.control("Choose files").send_keys(str(tmp_path / "slow.npy"))
+    page.wait_for("KiB of 3.91 MiB", ".upload")
+    page.click("Cancel")
+    page.driver.delete_network_conditions()
+    assert not page.find("Progress of the upload") and page.text(".drop .error") == ""
+    assert "slow" not in str(look(service, "/v1/arrays"))
+
+
+def test_flats_can_be_given_by_hand(page, tmp_path):
+    np.save(tmp_path / "a.npy", 500 * np.exp(-disc(value=0.02)))
+    np.save(tmp_path / "b.npy", np.full((3, 64), 500.0))
+    page.click("Flats, darks or an HDF5 path to give by hand")
+    page.control("Flat fields").send_keys(str(tmp_path / "b.npy"))
+    page.choose(tmp_path / "a.npy")
+    assert "3 flats" in page.text(".facts")
+    assert abs(core(page.values((64, 64))) - 0.02) < 0.0005
+    copied = page.run_copied("Copy as command line", tmp_path)
+    assert abs(core(tifffile.imread(copied)) - 0.02) < 0.0002
 
 
 def test_a_bad_file_or_setting_is_refused_in_the_services_words(page, service, tmp_path):

@@ -4,6 +4,7 @@ import { html, newId, select } from "../base/dom.js";
 /** @typedef {import("../service/types.js").Schema} Schema */
 
 const TYPING_PAUSE_MS = 800;
+const LONGEST_PLACEHOLDER = 16;
 
 /** @param {string} name */
 export function labelOf(name) {
@@ -67,7 +68,7 @@ export class Field {
     } else if (control.type === "checkbox") {
       control.checked = (value || fallback) === "true";
     } else {
-      control.placeholder = fallback;
+      control.placeholder = presumed || inShort(fallback);
       // What the user is still typing stays.
       if (value !== this.value) control.value = value;
     }
@@ -85,6 +86,12 @@ export class Field {
     if (fold) fold.open = true;
     this.element.scrollIntoView({ block: "nearest" });
   }
+}
+
+/** @param {string} fallback */
+function inShort(fallback) {
+  if (fallback.length <= LONGEST_PLACEHOLDER) return fallback;
+  return fallback.startsWith("required") ? "" : "automatic";
 }
 
 /** @param {string} [presumed] */

@@ -26,10 +26,10 @@ export function factsOf(scan) {
   if (!scan.inspection) return [];
   const { shape, dtype, format, flats, darks, assumed } = scan.inspection;
   const sizes = scan.axes().map((axis, i, axes) => countText(shape[shape.length - axes.length + i], axis));
-  const frames = [flats, darks].map((part) => (!part ? 0 : part.shape.length < 3 ? 1 : part.shape[0]));
+  const frames = [flats, darks].map((part) => (!part ? 0 : part.shape.length < shape.length ? 1 : part.shape[0]));
   const fields = flats || darks ? `${countText(frames[0], "flat")}, ${countText(frames[1], "dark")}` : "none";
   return [
-    ["Shape", sizes.join(" × ")],
+    ["Shape", [...shape.slice(0, -sizes.length), ...sizes].join(" × ")],
     ["Data", [
       scan.record.isPicture ? "simulated" : format.toUpperCase(),
       dtype,
@@ -38,6 +38,16 @@ export function factsOf(scan) {
     ["Angles", anglesText(scan)],
     ["Flats", scan.record.isPicture ? "" : fields],
   ].filter(([, text]) => text);
+}
+
+/**
+ * Where to start with a file that says nothing about its scan, until the user has set something.
+ * @param {Scan} scan
+ */
+export function adviceFor({ inspection, record }) {
+  if (!inspection || inspection.file.geometry || Object.keys(record.settings).length > 0) return [];
+  return ["the file gives no geometry. If the slice looks wrong, open Sinogram: if its waves run across, tick "
+    + "Transpose. Then check Type and Angle range, and press Find centre"];
 }
 
 /**

@@ -61,7 +61,10 @@ export async function storeFiles(parcel, onProgress, signal) {
   const stem = stemOf(first);
   const name = `${stem}-${fingerprint(JSON.stringify([identity, dataset, isPicture]))}`;
   const known = recallScan(name);
-  if (known && (await storedArrays()).some((array) => array.name === name)) return known;
+  // Asked in any case, so that a session that has ended is renewed before a long upload.
+  const isStored = (await storedArrays()).some((array) => array.name === name);
+  if (known && isStored) return known;
+  signal.throwIfAborted();
   const url = address(`/v1/arrays/${name}`, dataset ? { dataset } : {});
   const warnings = await upload(url, formOf(parcel), onProgress, signal);
   const title = others.length > 0 ? `${first} and ${countText(others.length, "other")}` : first;

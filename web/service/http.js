@@ -3,7 +3,6 @@
 /** @typedef {import("./types.js").Settings} Settings */
 
 const UNREACHABLE = "The service does not answer. Is it still running?";
-const MOST_REMOVAL_TRIES = 30;
 
 /** A refusal, in the service's words. */
 export class Problem extends Error {
@@ -66,13 +65,10 @@ export async function requestJson(method, url, signal) {
 /**
  * Removes something that may be gone already.
  * @param {string} url
+ * @returns {Promise<number>} the answer's status, or 0
  */
-export async function discard(url) {
-  // A job cannot be removed until it has heeded its cancellation; each try waits for that a while.
-  for (let tries = 0; tries < MOST_REMOVAL_TRIES; tries++) {
-    const response = await fetch(url, { method: "DELETE", keepalive: true }).catch(() => null);
-    if (!response || response.status !== 409) return;
-  }
+export function discard(url) {
+  return fetch(url, { method: "DELETE", keepalive: true }).then(({ status }) => status, () => 0);
 }
 
 /**
@@ -93,10 +89,8 @@ export function upload(url, form, onProgress, signal) {
       "The upload broke off: a file is unreadable, the scan is past the service's --max-body-size, "
       + "or the service has stopped."));
     transfer.onload = () => {
-      if (transfer.status >= 300) return reject(problemOf(transfer.status, transfer.responseText));
-      const warnings = (transfer.getResponseHeader("Radond-Warning") || "").replace(
-        /\\u([0-9a-f]{4})/g, (escape, code) => String.fromCharCode(parseInt(code, 16)));
-      return resolve(warnings ? [warnings] : []);
+      if (transfer.status < 300) resolve(JSON.parse(transfer.responseText).warnings);
+      else reject(problemOf(transfer.status, transfer.responseText));
     };
     signal.addEventListener("abort", () => transfer.abort());
     transfer.send(form);

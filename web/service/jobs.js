@@ -1,12 +1,13 @@
 // Submitting a job, and watching it.
 import { durationText } from "../base/numbers.js";
 import { pause } from "../base/tasks.js";
-import { Problem, address, requestJson } from "./http.js";
+import { Problem, address, discard, requestJson } from "./http.js";
 import { fetchPicture } from "./pictures.js";
 
 /** @typedef {import("./types.js").Job} Job */
 
 const PREVIEW_PAUSE_MS = 150;
+const STILL_ENDING = 202; // the service answers so after it has waited a while
 
 /** @param {import("./types.js").Settings} parameters @returns {Promise<Job>} */
 export function submitReconstruction(parameters) {
@@ -68,6 +69,13 @@ export class JobWatch extends EventTarget {
       signal.addEventListener("abort", leave);
       if (signal.aborted) leave();
     });
+  }
+
+  /** Cancels the job, and removes it once it has heeded that. */
+  async remove() {
+    let hasEnded = Boolean(this.job.finished);
+    while (!hasEnded) hasEnded = await discard(this.path) !== STILL_ENDING;
+    await discard(`${this.path}?purge=true`);
   }
 
   /**

@@ -1,6 +1,8 @@
 // Every job of the service, whoever started it.
 import { button, download, html, labelled, section, select, table } from "../base/dom.js";
 import { Alert, Turns, pause } from "../base/tasks.js";
+import { storedArrays } from "../scan/intake.js";
+import { recordOf } from "../scan/records.js";
 import { request, requestJson } from "../service/http.js";
 import { stateText } from "../service/jobs.js";
 
@@ -45,11 +47,13 @@ export class JobsTab {
     // Progress alone does not rebuild the table, which would take the focus from its buttons.
     const listed = jobs.map(({ id, state }) => id + state).join() || "none";
     if (listed !== this.listed) {
+      const records = (await storedArrays()).map(recordOf);
+      const titles = new Map(records.map(({ job, title }) => [job && job.id, title]));
       this.listed = listed;
       this.states = jobs.map(() => new Text());
-      this.list.replaceChildren(table(["Job", "Operation", "Submitted", "State", "Actions"], jobs.map((job, i) => [
-        html("code", {}, job.id), job.operation, new Date(job.created).toLocaleString(),
-        this.states[i], this.actions(job),
+      this.list.replaceChildren(table(["Job", "Work", "Submitted", "State", "Actions"], jobs.map((job, i) => [
+        html("code", {}, job.id), `${job.operation} ${titles.get(job.id) || ""}`,
+        new Date(job.created).toLocaleString(), this.states[i], this.actions(job),
       ]), "No jobs. “Reconstruct all” starts one."));
     }
     jobs.forEach((job, i) => { this.states[i].data = stateText(job); });

@@ -11,7 +11,7 @@ const OUTLIER_SHARE = 0.002;
 
 /** @param {boolean} isSigned It is centred on zero. @returns {Look} */
 export function newLook(isSigned) {
-  return { low: 0, high: 1, map: isSigned ? "blue-red" : "grey", isAutomatic: true, isSigned };
+  return { low: 0, high: 1, map: isSigned ? "signed" : "grey", isAutomatic: true, isSigned };
 }
 
 export class Levels {

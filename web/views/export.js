@@ -64,10 +64,11 @@ export class ExportPanel {
     const label = narrowing ? "the slice in view" : result.label;
     const last = result.steps[result.steps.length - 1];
     const settings = { ...last.settings, ...narrowing && narrowing.request, ...writing };
+    const stem = [scan.record.stem, ...result.label.split(" "), ...narrowing ? [narrowing.part.index] : []].join("-");
     return {
       label,
-      fileName: `${scan.record.stem}-${result.label.replace(" ", "-")}${
-        narrowing ? `-${narrowing.part.index}` : ""}.${format.extension}`,
+      stem,
+      fileName: `${stem}.${format.extension}`,
       query: { ...narrowing && narrowing.part, ...writing },
       steps: narrowing && !narrowing.request ? null : [...result.steps.slice(0, -1), { ...last, settings }],
     };
@@ -76,9 +77,9 @@ export class ExportPanel {
   async download() {
     if (!this.result) return;
     const { path, parameters } = this.result;
-    const { query, fileName } = this.plan(this.result);
+    const { query, stem, fileName } = this.plan(this.result);
     // The browser streams a kept result to disk, however large it is.
-    if (path) return download(address(path, query), fileName);
+    if (path) return download(address(path, { ...query, stem }), fileName);
     const answer = await request("POST", address("/v1/reconstruct", { ...parameters, ...query }));
     const url = URL.createObjectURL(await answer.blob());
     download(url, fileName);

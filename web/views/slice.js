@@ -1,7 +1,6 @@
 // One slice, reconstructed again whenever a setting changes.
 import { countText, durationText } from "../base/numbers.js";
 import { Slider } from "../base/slider.js";
-import { discard } from "../service/http.js";
 import { JobWatch, stateText, submitReconstruction } from "../service/jobs.js";
 import { fetchPicture, warningsOf } from "../service/pictures.js";
 import { CentreTool } from "./centre.js";
@@ -21,8 +20,8 @@ export class SliceView {
     this.position = null;
     /** @type {{key: string, picture: Picture, outcome: Outcome} | null} */
     this.finished = null;
-    /** The job behind an iterative slice, kept for downloads until the next slice. */
-    this.jobPath = "";
+    /** @type {JobWatch | null} The job behind an iterative slice, kept for downloads until the next slice. */
+    this.watch = null;
     this.slider = new Slider("Slice", (position) => {
       this.position = position;
       bench.redrawSoon();
@@ -50,8 +49,8 @@ export class SliceView {
   }
 
   forget() {
-    if (this.jobPath) discard(`${this.jobPath}?purge=true`);
-    this.jobPath = "";
+    if (this.watch) this.watch.remove();
+    this.watch = null;
     this.finished = null;
     this.convergence.follow(null);
   }
@@ -75,8 +74,8 @@ export class SliceView {
   async solve(slicing, signal) {
     const { scan, say } = this.bench;
     const watch = new JobWatch(await submitReconstruction(scan.parameters(slicing)), signal);
-    if (signal.aborted) discard(`${watch.path}?purge=true`);
-    else this.jobPath = watch.path;
+    if (signal.aborted) watch.remove();
+    else this.watch = watch;
     const abandon = () => this.forget();
     signal.addEventListener("abort", abandon);
     if (!signal.aborted) this.convergence.follow(watch);
@@ -96,7 +95,7 @@ export class SliceView {
     const { scan, say } = this.bench;
     const start = performance.now();
     this.forget();
-    say("Reconstructing…");
+    say(this.comparison.present ? "Reconstructing…" : "Reconstructing… The first time, kernels are compiled.");
     const picture = scan.method.iterative ? await this.solve(slicing, signal)
       : await fetchPicture("POST", "/v1/reconstruct", scan.parameters(slicing), signal);
     const steps = scan.steps(slicing);
@@ -104,7 +103,7 @@ export class SliceView {
       result: {
         label: slicing.slices ? `slice ${slicing.slices}` : "slice",
         steps,
-        path: this.jobPath && `${this.jobPath}/result`,
+        path: this.watch ? `${this.watch.path}/result` : undefined,
         parameters: scan.parameters(slicing),
       },
       warnings: warningsOf(picture),

@@ -4,7 +4,7 @@ import { numberText } from "../base/numbers.js";
 import { Turns, errorText, paced, wasDropped } from "../base/tasks.js";
 import { geometryDrawing } from "../form/drawing.js";
 import { SettingsForm } from "../form/form.js";
-import { factsOf, presumptionsOf } from "../scan/facts.js";
+import { adviceFor, factsOf, presumptionsOf } from "../scan/facts.js";
 import { Problem } from "../service/http.js";
 import { ExportPanel } from "./export.js";
 import { SliceView } from "./slice.js";
@@ -34,7 +34,7 @@ export class Workspace {
       redraw: () => this.redraw(),
       redrawSoon: paced(() => this.redraw()),
       turnTo: (view) => this.turnTo(view),
-      say: (text) => { this.status.textContent = text; },
+      say: (text) => this.say(text),
       report: (error) => this.report(error),
     };
     this.slice = new SliceView(bench);
@@ -48,7 +48,7 @@ export class Workspace {
     /** @type {SettingsForm} */
     this.form = new SettingsForm(scan, (name, value) => {
       scan.set(name, value);
-      this.redraw();
+      this.turnTo(this.view === this.volume ? this.slice : this.view);
     });
     this.facts = html("div", { class: "facts" });
     this.warnings = html("ul", { class: "warnings", "aria-label": "Warnings", tabindex: 0 });
@@ -123,19 +123,26 @@ export class Workspace {
     this.volume.showState();
   }
 
+  /** @param {string} text */
+  say(text) {
+    this.status.textContent = text;
+    this.viewer.stage.dataset.status = text;
+  }
+
   /** @param {unknown} error */
   report(error) {
     if (wasDropped(error)) return;
     const message = errorText(error);
     const label = this.form.blame(error instanceof Problem ? error.parameter : "", message);
     this.failure.textContent = label ? `See the setting “${label}”.` : message;
-    this.status.textContent = "";
+    this.say("");
   }
 
   /** @param {string[]} ofView */
   warn(ofView) {
     const { record, inspection } = this.scan;
-    const all = [...record.warnings || [], ...(inspection && inspection.info.warnings) || [], ...ofView];
+    const ofScan = (inspection && inspection.info.warnings) || [];
+    const all = [...adviceFor(this.scan), ...record.warnings || [], ...ofScan, ...ofView];
     this.warnings.replaceChildren(...[...new Set(all)].map((text) => html("li", {}, text)));
   }
 
@@ -143,7 +150,7 @@ export class Workspace {
     if (this.life.signal.aborted) return;
     const signal = this.drawings.next();
     this.stage.setAttribute("aria-busy", "true");
-    this.status.textContent = "Working…";
+    this.say("Working…");
     this.exporting.offer(undefined);
     /** @type {import("./types.js").Outcome} */
     let outcome = {};
@@ -157,7 +164,7 @@ export class Workspace {
       outcome = await this.view.draw(signal);
       signal.throwIfAborted();
       this.describe(outcome.center);
-      this.status.textContent = outcome.status || "";
+      this.say(outcome.status || "");
       const { problem = "", parameter = "" } = this.scan.inspection || {};
       this.form.blame(parameter, problem);
     } catch (error) {
