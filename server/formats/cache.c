@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 enum { LARGEST_GROUP = 64 << 20 };
-enum state { UNREAD, READ_ONCE, BEING_KEPT, KEPT };
+enum state { UNREAD, READ_ONCE, BEING_KEPT, KEPT, NOT_KEPT };
 
 struct cache {
     rd_frames frames;
@@ -15,6 +15,7 @@ struct cache {
     const char *scratch_dir;
     size_t group, frame_bytes;
     pthread_mutex_t lock;
+    pthread_cond_t settled;
     bool tried;
     rd_sink file;
     atomic_int states[];
@@ -42,6 +43,23 @@ static bool has_file(struct cache *cache) {
     return cache->kept != NULL;
 }
 
+static rd_status read_and_keep(struct cache *cache, const rd_box *group, const rd_box *part,
+                               void *host, atomic_int *state, rd_error *err) {
+    void *samples = NULL;
+    const rd_status st = rd_frames_fetch(cache->inner, group, &samples, err);
+    if (st == RD_OK)
+        rd_box_copy(host, part, samples, group, rd_dtype_size(cache->frames.space.dtype));
+    const bool kept =
+        st == RD_OK && rd_sink_write(&cache->file, group->first[0] * cache->frame_bytes, samples,
+                                     group->count[0] * cache->frame_bytes, err) == RD_OK;
+    free(samples);
+    pthread_mutex_lock(&cache->lock);
+    *state = kept ? KEPT : NOT_KEPT;
+    pthread_cond_broadcast(&cache->settled);
+    pthread_mutex_unlock(&cache->lock);
+    return st;
+}
+
 static rd_status read_group(void *context, size_t item, rd_error *err) {
     const struct cached_read *job = context;
     struct cache *cache = job->cache;
@@ -59,16 +77,14 @@ static rd_status read_group(void *context, size_t item, rd_error *err) {
     if (!atomic_compare_exchange_strong(state, &seen, READ_ONCE) && seen == READ_ONCE &&
         rd_box_count(&part) < rd_box_count(&group) && has_file(cache) &&
         atomic_compare_exchange_strong(state, &seen, BEING_KEPT)) {
-        void *samples = NULL;
-        RD_CHECK(rd_frames_fetch(cache->inner, &group, &samples, err));
-        rd_box_copy(host, &part, samples, &group, size);
-        if (rd_sink_write(&cache->file, group.first[0] * cache->frame_bytes, samples,
-                          group.count[0] * cache->frame_bytes, err) == RD_OK)
-            *state = KEPT;
-        free(samples);
-        return RD_OK;
+        return read_and_keep(cache, &group, &part, host, state, err);
     }
-    rd_frames *from = seen == KEPT ? cache->kept : cache->inner;
+    /* Waiting for another lane's result costs less than decoding it too. */
+    pthread_mutex_lock(&cache->lock);
+    while (*state == BEING_KEPT)
+        pthread_cond_wait(&cache->settled, &cache->lock);
+    pthread_mutex_unlock(&cache->lock);
+    rd_frames *from = *state == KEPT ? cache->kept : cache->inner;
     return from->read(from, &part, host, err);
 }
 
@@ -85,6 +101,7 @@ static void close_cache(rd_frames *frames) {
     rd_frames_close(cache->inner);
     rd_frames_close(cache->kept);
     rd_sink_close(&cache->file);
+    pthread_cond_destroy(&cache->settled);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
 }
@@ -104,6 +121,7 @@ rd_status rd_frames_cache(rd_frames **frames, size_t group, const char *scratch_
     cache->scratch_dir = scratch_dir;
     cache->group = group;
     cache->frame_bytes = frame_bytes;
+    pthread_cond_init(&cache->settled, NULL);
     pthread_mutex_init(&cache->lock, NULL);
     *frames = &cache->frames;
     return RD_OK;

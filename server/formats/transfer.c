@@ -1,6 +1,7 @@
 #include "server/formats/transfer.h"
 
-enum { PIECE_BYTES = 16 << 20 };
+/* A piece stays in its lane's cache. One slice alone goes whole, and is copied by several cores. */
+enum { PIECE_BYTES = 4 << 20, LARGEST_WHOLE = 16 << 20 };
 
 typedef struct {
     rd_frames *from; /* NULL for a download */
@@ -18,7 +19,8 @@ static rd_status visit_piece(void *context, void *host, rd_error *err) {
 static rd_status transfer(rd_queue *queue, rd_buffer *buffer, rd_dtype dtype, const rd_box *box,
                           piece p, rd_error *err) {
     const rd_space space = rd_space3(dtype, box->count[0], box->count[1], box->count[2]);
-    const bool whole = rd_queue_info(queue)->shares_host_memory || (p.from && !p.from->is_plain);
+    const bool whole = rd_space_bytes(&space) <= LARGEST_WHOLE ||
+                       rd_queue_info(queue)->shares_host_memory || (p.from && !p.from->is_plain);
     const size_t most = whole ? rd_space_bytes(&space) : PIECE_BYTES;
     size_t offset = 0;
     for (rd_box part = {0}; rd_box_next(&space, most, &part);) {

@@ -95,8 +95,9 @@ static size_t wanted_thickness(const rd_task *task, const rd_slabs *slabs, const
 static size_t wanted_lanes(const rd_slabs *slabs, const budget *b) {
     if (slabs->style == RD_SLABS_FEWEST)
         return b->devices;
-    /* A GPU outruns several cores that read and write for it. */
-    const size_t feeders = RD_MIN(RD_MAX(rd_host_cores() / (3 * b->devices), (size_t)3), (size_t)6);
+    /* A GPU outruns many cores that read and write for it. */
+    const size_t feeders =
+        RD_MIN(RD_MAX(2 * rd_host_cores() / (3 * b->devices), (size_t)3), (size_t)10);
     return b->devices * (b->gpu ? feeders : 2);
 }
 

@@ -236,9 +236,9 @@ static rd_status describe(rd_task *task, const rd_volume_task *v, rd_error *err)
 
 rd_status rd_volume_run(rd_task *task, rd_error *err) {
     rd_volume_task *v = task->state;
+    RD_CHECK(rd_answer_open(task, &v->result.space, err));
     RD_CHECK(rd_scan_settle_center(task, &v->scan, err));
     RD_CHECK(describe(task, v, err));
-    RD_CHECK(rd_answer_open(task, &v->result.space, err));
     return rd_slabs_run(task, &v->slabs, err);
 }
 

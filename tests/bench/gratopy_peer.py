@@ -2,7 +2,9 @@
 import contextlib
 import functools
 import importlib.metadata
+import inspect
 import io
+import time
 from unittest import mock
 
 import gratopy
@@ -10,11 +12,12 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 
-from figures import best_seconds, seconds, seconds_per_iteration
+from figures import best_seconds
 from scans import Scan
 
 NAME = f"gratopy {importlib.metadata.version('gratopy')}"
 ORDERS = ("C", "F")
+TV_ITERATIONS = 4
 # Its axes, as ours: images are [row][column][slice], and sinograms [bin][view][slice].
 IMAGE_AXES, SINOGRAM_AXES = (1, 2, 0), (2, 0, 1)
 
@@ -65,17 +68,22 @@ def project(device: str, scan: Scan, work: str, data: np.ndarray) -> tuple[float
 
 
 def tv_iteration_seconds(device: str, scan: Scan, data: np.ndarray) -> float:
+    """From one forward projection to the next, as each call first builds a kernel."""
     queue = queue_on(device)
     settings = settings_for(queue, scan)
+    module = inspect.getmodule(gratopy.total_variation)
+    forward, stamps = gratopy.forwardprojection, []
+
+    def stamped(*arguments: object, **options: object) -> object:
+        queue.finish()
+        stamps.append(time.perf_counter())
+        return forward(*arguments, **options)
+
     # Its own estimate of the norm takes 50 pairs of projections, and is not what is timed.
-    norm = gratopy.normest(settings, number_iterations=1)
-
-    def solve(order: str, iterations: int) -> float:
-        sinogram = upload(queue, data.transpose(SINOGRAM_AXES), order)
-        return seconds(lambda: gratopy.total_variation(sinogram, settings, 1.0, iterations).get())
-
-    with (mock.patch.object(gratopy.gratopy, "normest", return_value=norm),
+    with (mock.patch.object(module, "normest", return_value=(scan.size * scan.views)**0.5),
+          mock.patch.object(module, "forwardprojection", stamped),
           contextlib.redirect_stdout(io.StringIO())):
         for order in ORDERS:
-            solve(order, 1)
-        return min(seconds_per_iteration(functools.partial(solve, order), 1, 4) for order in ORDERS)
+            gratopy.total_variation(upload(queue, data.transpose(SINOGRAM_AXES), order), settings,
+                                    1.0, TV_ITERATIONS).get()
+    return float(np.diff(np.reshape(stamps, (len(ORDERS), TV_ITERATIONS))).min())
