@@ -14,36 +14,45 @@
 enum { MEMORY_ANSWER_BYTES = 16 << 20, LONGEST_STEM = 160 };
 
 typedef struct {
-    int part, axis, index, step, bits;
+    int part, axis, index, step, bits, if_any;
     const char *format, *stem;
     rd_numbers window;
 } export_options;
 
 static const char *const part_names[] = {"data", "flats", "darks", NULL};
 
-enum { SLICING_PARAMS = 3 };
-static const rd_param params[] = {
+/* clang-format off */
+#define WRITING_PARAMS \
+    {RD_INT(export_options, step), RD_RANGE(1, INT_MAX), .fallback = "1", \
+     .help = "Keep every step-th sample along each remaining axis"}, \
+    {RD_TEXT(export_options, format), .automatic = "as Accept asks, else the array's own", \
+     .help = "The answer's format; /v1/methods lists the formats"}, \
+    {RD_INT(export_options, bits), RD_RANGE(8, 16), .automatic = "the samples as they are", \
+     .help = "Export as integers of 8 or 16 bits"}, \
+    {RD_NUMBERS(export_options, window), .automatic = "the data's range", \
+     .help = "LOW,HIGH: the values of the lowest and the highest integer"}, \
+    {RD_TEXT(export_options, stem), .automatic = "the array's name or the job's id", \
+     .help = "The file name that the answer suggests, less its extension"}
+/* clang-format on */
+
+static const rd_param export_params[] = {
     {RD_CHOICE(export_options, part, part_names), .fallback = "data",
      .help = "Which frames of a stored scan"},
     {RD_INT(export_options, axis), RD_RANGE(0, 2), .automatic = "0 with index, else no slicing",
      .help = "Give one slice across this axis"},
     {RD_INT(export_options, index), RD_RANGE(0, INT_MAX), .automatic = "the middle",
      .help = "The slice's position along the axis"},
-    [SLICING_PARAMS] = {RD_INT(export_options, step), RD_RANGE(1, INT_MAX), .fallback = "1",
-                        .help = "Keep every step-th sample along each remaining axis"},
-    {RD_TEXT(export_options, format), .automatic = "as Accept asks, else the array's own",
-     .help = "The answer's format; /v1/methods lists the formats"},
-    {RD_INT(export_options, bits), RD_RANGE(8, 16), .automatic = "the samples as they are",
-     .help = "Export as integers of 8 or 16 bits"},
-    {RD_NUMBERS(export_options, window), .automatic = "the data's range",
-     .help = "LOW,HIGH: the values of the lowest and the highest integer"},
-    {RD_TEXT(export_options, stem), .automatic = "the array's name or the job's id",
-     .help = "The file name that the answer suggests, less its extension"},
+    WRITING_PARAMS,
     {0}};
 
-const rd_param_group rd_export_params = {"export", params, sizeof(export_options)};
-const rd_param_group rd_preview_params = {"export", params + SLICING_PARAMS,
-                                          sizeof(export_options)};
+static const rd_param preview_params[] = {
+    {RD_FLAG(export_options, if_any), .fallback = "false",
+     .help = "Answer 204, not 409, when the job has no picture"},
+    WRITING_PARAMS,
+    {0}};
+
+const rd_param_group rd_export_params = {"export", export_params, sizeof(export_options)};
+const rd_param_group rd_preview_params = {"export", preview_params, sizeof(export_options)};
 
 const rd_format_info *rd_accepted_format(const rd_exchange *exchange) {
     const char *at = rd_header(exchange, "Accept");
@@ -186,4 +195,12 @@ rd_status rd_export_preview(rd_exchange *exchange, const rd_dataset *dataset, co
     const rd_status st = send_part(exchange, &options, &picture, stem, err);
     rd_params_free(&rd_preview_params, &options);
     return st;
+}
+
+rd_status rd_export_no_preview(rd_exchange *exchange, rd_error *err) {
+    export_options options;
+    RD_CHECK(rd_read_query(exchange, &options, err));
+    const bool is_allowed = options.if_any;
+    rd_params_free(&rd_preview_params, &options);
+    return is_allowed ? rd_reply_nothing(exchange, err) : RD_ECONFLICT;
 }

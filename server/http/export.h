@@ -3,7 +3,6 @@
 
 #include "server/http/exchange.h"
 
-/* The second is the part of the first that does not choose a slice. */
 extern const rd_param_group rd_export_params, rd_preview_params;
 
 /* The format that the Accept header likes best, or NULL. */
@@ -16,3 +15,5 @@ typedef rd_status rd_exporter(rd_exchange *exchange, const rd_dataset *dataset, 
 rd_exporter rd_export_dataset;
 /* A picture, or the middle slice of a volume, as the query's rd_preview_params ask. */
 rd_exporter rd_export_preview;
+/* Answers 204 if the query allows it; else gives RD_ECONFLICT, and `err` keeps its reason. */
+rd_status rd_export_no_preview(rd_exchange *exchange, rd_error *err);

@@ -161,5 +161,6 @@ static rd_status preview(rd_exchange *exchange, rd_job *job, rd_error *err) {
 }
 
 rd_status rd_handle_job_preview(rd_exchange *exchange, rd_error *err) {
-    return with_job(exchange, preview, err);
+    const rd_status st = with_job(exchange, preview, err);
+    return st == RD_ECONFLICT ? rd_export_no_preview(exchange, err) : st;
 }

@@ -51,7 +51,7 @@ static const rd_route routes[] = {
     {"GET", "/v1/jobs/{id}/result", "getJobResult", "The answer of a job that is done",
      rd_handle_job_result, &rd_export_params, .answers = {"200 Array"}},
     {"GET", "/v1/jobs/{id}/preview", "getJobPreview", "One slice of a job's work so far",
-     rd_handle_job_preview, &rd_preview_params, .answers = {"200 Array"}},
+     rd_handle_job_preview, &rd_preview_params, .answers = {"200 Array", "204 Nothing"}},
     {"GET", "/v1/jobs/{id}/events", "getJobEvents", "A job's progress as server-sent events",
      rd_handle_job_events, .answers = {"200 Events"}},
 

@@ -44,6 +44,15 @@ def test_events_tell_every_iteration(server):
     assert events[-1][0] == events[-1][1]["state"] == "done"
 
 
+def test_a_missing_preview_need_not_be_an_error(server):
+    job = start_long(server)
+    assert server.get(job + "/preview?if_any=true").status == 200
+    server.delete(job)
+    ended(server, job)
+    refusal(server.get(job + "/preview"), 409, "cancelled")
+    assert server.get(job + "/preview?if_any=true").status == 204
+
+
 def test_preview_then_stop_and_keep(server):
     job = start_long(server)
     assert look(server, job)["seconds_left"] > 0

@@ -91,7 +91,7 @@ export class Field {
 /** @param {string} fallback */
 function inShort(fallback) {
   if (fallback.length <= LONGEST_PLACEHOLDER) return fallback;
-  return fallback.startsWith("required") ? "" : "automatic";
+  return fallback.startsWith("required") ? "" : "default";
 }
 
 /** @param {string} [presumed] */

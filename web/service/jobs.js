@@ -1,8 +1,8 @@
 // Submitting a job, and watching it.
 import { durationText } from "../base/numbers.js";
 import { pause } from "../base/tasks.js";
-import { Problem, address, discard, requestJson } from "./http.js";
-import { fetchPicture } from "./pictures.js";
+import { Problem, address, discard, request, requestJson } from "./http.js";
+import { readNpy } from "./pictures.js";
 
 /** @typedef {import("./types.js").Job} Job */
 
@@ -23,6 +23,12 @@ export function stateText(job) {
   }
   const state = job.state[0].toUpperCase() + job.state.slice(1);
   return job.error && job.state === "failed" ? `${state}: ${job.error.detail}` : state;
+}
+
+/** @param {string} path @param {AbortSignal} signal */
+async function fetchPreview(path, signal) {
+  const answer = await request("GET", `${path}/preview?format=npy&if_any=true`, { signal });
+  return answer.status === 204 ? null : readNpy(await answer.arrayBuffer());
 }
 
 /** A job as it goes on. It sends "change" events. */
@@ -91,8 +97,9 @@ export class JobWatch extends EventTarget {
       while (!this.job.finished) {
         await pause(PREVIEW_PAUSE_MS, previews.signal);
         if (this.job.progress === 0) continue;
-        // A job may have no picture yet, and the next round asks again.
-        await fetchPicture("GET", `${this.path}/preview`, {}, previews.signal).then(show, () => {});
+        // A preview that fails, as during a restart, is made up for by the next.
+        const picture = await fetchPreview(this.path, previews.signal).catch(() => null);
+        if (picture && !previews.signal.aborted) show(picture);
       }
     };
     await Promise.race([this.ended, keepShowing()]).finally(stop);

@@ -15,9 +15,10 @@ const MODES = [["beside", "side by side"], ["difference", "difference"], ["alone
  * @param {Slice} other
  */
 function departures({ settings }, other) {
-  const names = Object.keys({ ...settings, ...other.settings });
-  return names.filter((name) => settings[name] !== other.settings[name])
-    .map((name) => `${name}=${settings[name] || "default"}`).join(", ");
+  const names = Object.keys({ ...settings, ...other.settings })
+    .filter((name) => settings[name] !== other.settings[name]);
+  const given = names.filter((name) => name in settings);
+  return (given.length > 0 ? given : names).map((name) => `${name}=${settings[name] || "default"}`).join(", ");
 }
 
 /** @param {import("../service/pictures.js").Picture} picture @param {string} caption */
