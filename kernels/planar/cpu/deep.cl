@@ -13,6 +13,9 @@
 #define TILE RD_PLANAR_DEEP_TILE
 #define STRIP 8 /* pixels or bins side by side, whose input stays in the first cache */
 #define RING 4
+#define FAR (1 << 29) /* past any detector */
+/* Of partial sums that take turns, as far as there are registers. */
+#define SETS (PERMUTE_BITS == 512 ? 2 : 1)
 /* Whether the two weights of each term add up to 1, which saves a load. */
 #define INTERPOLATES (FORWARD ? WEIGHTS == JOSEPH : DIVERGENT ? false : WEIGHTS != JOSEPH)
 
@@ -98,19 +101,31 @@ INLINE real16 spread(const reals *from, int n) {
 #endif
 }
 
+/* Keeps the work on `x` in its place. Left alone, the compiler finishes one sum before it starts
+ * the next, and each step then waits for the last. */
+INLINE void keep_order(real16 *x) {
+#if PERMUTE_BITS == 512 && !RD_FLOAT64
+    __asm__ volatile("" : "+v"(*x));
+#endif
+}
+
 INLINE void add_up(const terms *t, global const real *input) {
-    sample part[2] = {{{0}}};
+    sample parts[2 * SETS] = {{{0}}};
     global const real *next = input + (FORWARD ? t->step : SLICES);
     UNROLL for (int n = 0; n < TERMS; n++) {
         const uint at = t->at.of[n];
+        sample *part = parts + n % SETS * 2;
         EACH_RUN(i) {
             const real16 first = ((global const real16 *)(input + at))[i];
             const real16 second = ((global const real16 *)(next + at))[i];
             part[0].run[i] += INTERPOLATES ? first : spread(&t->first, n) * first;
             part[1].run[i] += spread(&t->second, n) * (INTERPOLATES ? second - first : second);
+            keep_order(&part[0].run[i]);
+            keep_order(&part[1].run[i]);
         }
     }
-    EACH_RUN(i) t->sum->run[i] += part[0].run[i] + part[1].run[i];
+    UNROLL for (int k = 2; k < 2 * SETS; k++) EACH_RUN(i) parts[k % 2].run[i] += parts[k].run[i];
+    EACH_RUN(i) t->sum->run[i] += parts[0].run[i] + parts[1].run[i];
 }
 
 INLINE void add_terms(batch *b, sample *sum, int16 at, int step, real16 first, real16 second) {
@@ -128,6 +143,10 @@ INLINE void add_terms(batch *b, sample *sum, int16 at, int step, real16 first, r
 OUT_OF_LINE void add_batch(const batch *b) {
     NO_UNROLL for (uint i = b->count < RING ? 0 : b->count - RING + 1; i < b->count; i++)
         add_up(b->ring + i % RING, b->input);
+}
+
+INLINE void prefetch_sample(global const real *input, long at) {
+    UNROLL for (int i = 0; i < SLICES; i += 64 / sizeof(real)) PREFETCH(input + at * SLICES + i);
 }
 
 INLINE int in_pairs(int taps) {
@@ -153,50 +172,115 @@ typedef struct {
     int columns, rows;
 } tile;
 
-/* `start` has each view's bin 0. */
-INLINE void add_views(batch *b, sample *sum, const view_group *g, int16 start, int16 is_absent,
-                      double x, double y, int bins, int taps) {
-    const double16 depth = DIVERGENT ? evaluate(g->depth, x, y) : 1;
-    const double16 bin = evaluate(g->bin, x, y) / depth;
+/* A position in each of 16 views. */
+typedef struct {
+    int16 whole;
+    real16 fraction;
+} position;
+
+/* A group of views, as one tile sees it. For parallel rays, a pixel's first tap is at the sum of
+ * its row's and its column's positions. */
+typedef struct {
+    view_group views;
+    position rows[TILE], columns[TILE];
+    int16 start, is_absent; /* `start` has each view's bin 0 */
+    int bins;
+} sight;
+
+INLINE position position_of(double16 x) {
+    position p;
+    p.whole = split(x, FAR, FAR, &p.fraction);
+    return p;
+}
+
+INLINE void add_parallel(batch *b, sample *sum, const sight *s, real16 major, int x, int y, int taps) {
+    const real16 both = s->rows[y].fraction + s->columns[x].fraction;
+    const int16 carry = CONVERT(int16, both), first = s->rows[y].whole + s->columns[x].whole + carry;
+    const int16 at = s->start + SMALLER(LARGER(first, (int16)-taps), (int16)s->bins);
+    const real16 fraction = both - TO_REAL16(carry);
+    if (WEIGHTS != JOSEPH) {
+        add_terms(b, sum, at, 1, 1 - fraction, fraction);
+    } else if (taps == 2) {
+        add_terms(b, sum, at, 1, at_least_zero(major - fraction), at_least_zero(major - 1 + fraction));
+    } else {
+        NO_UNROLL for (int k = 0; k < taps; k += 2) {
+            const real16 miss = fraction + (lead_of(taps) - k);
+            add_terms(b, sum, at + k, 1, at_least_zero(major - ABS(miss)), at_least_zero(major - ABS(miss - 1)));
+        }
+    }
+}
+
+INLINE void add_divergent(batch *b, sample *sum, const sight *s, double x, double y, int taps) {
+    const view_group *g = &s->views;
+    const double16 depth = evaluate(g->depth, x, y), bin = evaluate(g->bin, x, y) / depth;
     const real16 w = TO_REAL16(depth);
     real16 fraction;
-    const int16 first = split(bin - (double)lead_of(taps), taps, bins, &fraction);
-    const int16 at = start + (is_absent ? bins : first);
+    const int16 first = split(bin - (double)lead_of(taps), taps, s->bins, &fraction);
+    const int16 at = s->start + (s->is_absent ? s->bins : first);
     if (WEIGHTS != JOSEPH) {
         const real16 factor = 1 / (WEIGHTS == FBP ? w * w : w);
         add_terms(b, sum, at, 1, factor - factor * fraction, factor * fraction);
         return;
     }
-    const real16 normal_x = TO_REAL16(DIVERGENT ? g->bin[0] - bin * g->depth[0] : g->bin[0]);
-    const real16 normal_y = TO_REAL16(DIVERGENT ? g->bin[1] - bin * g->depth[1] : g->bin[1]);
+    const real16 normal_x = TO_REAL16(g->bin[0] - bin * g->depth[0]);
+    const real16 normal_y = TO_REAL16(g->bin[1] - bin * g->depth[1]);
     NO_UNROLL for (int k = 0; k < taps; k += 2) {
         real16 weight[2];
         UNROLL for (int i = 0; i < 2; i++) {
             const real16 miss = fraction + (lead_of(taps) - (k + i));
-            const real16 major = DIVERGENT ? major_of(normal_x + miss * TO_REAL16(g->depth[0]),
-                                                      normal_y + miss * TO_REAL16(g->depth[1]))
-                                           : major_of(normal_x, normal_y);
+            const real16 major = major_of(normal_x + miss * TO_REAL16(g->depth[0]),
+                                          normal_y + miss * TO_REAL16(g->depth[1]));
             weight[i] = at_least_zero(major - w * ABS(miss));
         }
         add_terms(b, sum, at + k, 1, weight[0], weight[1]);
     }
 }
 
+INLINE void tabulate_positions(sight *s, tile t, int taps) {
+    NO_UNROLL for (int i = 0; i < TILE; i++) {
+        s->columns[i] = position_of(s->views.bin[0] * i);
+        s->rows[i] = position_of(evaluate(s->views.bin, t.column, t.row + i) - (double)lead_of(taps));
+        s->rows[i].whole = s->is_absent ? -FAR : s->rows[i].whole;
+    }
+}
+
+/* Where a run of samples starts in each view, one for each pixel in all, around the tile's middle. */
+INLINE int16 runs_around(global const rd_planar_view_group *views, tile t) {
+    const view_group g = load_view_group(views);
+    const double x = t.column + TILE / 2, y = t.row + TILE / 2;
+    return position_of(evaluate(g.bin, x, y) / evaluate(g.depth, x, y)).whole - TILE * TILE / TERMS / 2;
+}
+
+/* `count` views are left, of which this takes a group and prefetches for the next. */
 OUT_OF_LINE void add_group(sample sums[TILE][TILE], global const real *data,
                            global const rd_planar_view_group *views, int count, tile t, int bins,
                            int pitch, int margin) {
-    const view_group g = load_view_group(views);
     const int16 view = CONVERT(int16, NUMBERS16);
-    const int16 is_absent = view >= count; /* these read the first view's margin */
-    const int16 start = (~is_absent & view) * pitch + margin;
-    const int taps = in_pairs(taps_in(&g, t.column, t.row, t.columns, t.rows, margin));
+    sight s;
+    s.views = load_view_group(views);
+    s.is_absent = view >= count; /* these read the first view's margin */
+    s.start = (~s.is_absent & view) * pitch + margin;
+    s.bins = bins;
+    const int taps = in_pairs(taps_in(&s.views, t.column, t.row, t.columns, t.rows, margin));
+    if (!DIVERGENT)
+        tabulate_positions(&s, t, taps);
+    const real16 major = major_of(TO_REAL16(s.views.bin[0]), TO_REAL16(s.views.bin[1]));
+    const ints soon = {s.start + TERMS * pitch + runs_around(views + (count > TERMS), t)};
     batch b;
     b.input = data;
     b.count = 0;
-    NO_UNROLL for (int strip = 0; strip < t.columns; strip += STRIP) NO_UNROLL for (int y = 0;
-                                                                                    y < t.rows; y++)
-        NO_UNROLL for (int x = strip; x < SMALLER(strip + STRIP, t.columns); x++)
-            add_views(&b, &sums[y][x], &g, start, is_absent, t.column + x, t.row + y, bins, taps);
+    uint done = 0;
+    NO_UNROLL for (int strip = 0; strip < t.columns; strip += STRIP) {
+        NO_UNROLL for (int y = 0; y < t.rows; y++) {
+            NO_UNROLL for (int x = strip; x < SMALLER(strip + STRIP, t.columns); x++, done++) {
+                prefetch_sample(data, soon.of[done % TERMS] + done / TERMS);
+                if (DIVERGENT)
+                    add_divergent(&b, &sums[y][x], &s, t.column + x, t.row + y, taps);
+                else
+                    add_parallel(&b, &sums[y][x], &s, major, x, y, taps);
+            }
+        }
+    }
     add_batch(&b);
 }
 
@@ -212,7 +296,7 @@ kernel void planar_adjoint_deep(global const real *data, global real *volume,
     t.rows = SMALLER(tile_rows, height - t.row);
     NO_UNROLL for (int i = 0; i < t.rows * TILE; i++) sums[i / TILE][i % TILE] = (sample){{0}};
     NO_UNROLL for (long view = 0; view < view_count; view += TERMS, views++)
-        add_group(sums, data + view * pitch * SLICES, views, SMALLER(TERMS, view_count - view), t,
+        add_group(sums, data + view * pitch * SLICES, views, view_count - view, t,
                   bins, pitch, margin);
     NO_UNROLL for (int y = 0; y < t.rows; y++)
         store_samples(volume + (first_slice * height + t.row + y) * width + t.column,
@@ -296,6 +380,9 @@ OUT_OF_LINE void follow_rays(sample sums[][BINS], global const real *image, cons
             NO_UNROLL for (int v = 0; v < views; v++)
                 NO_UNROLL for (int bin = strip; bin < SMALLER(strip + STRIP, bins); bin++) {
         const ray *r = &rays[v][bin];
+        /* Between them, neighbouring rays fetch the next lines. */
+        const int soon = line + TERMS + (bin + v * 5) % TERMS;
+        prefetch_sample(image, origin + soon * r->line_step + (long)(r->start + soon * r->slope) * r->step);
         if (line < r->end_line && line + TERMS > r->first_line)
             add_lines(&b, &sums[v][bin], r, line, origin);
     }
