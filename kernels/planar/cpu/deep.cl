@@ -193,19 +193,23 @@ INLINE position position_of(double16 x) {
     return p;
 }
 
-INLINE void add_parallel(batch *b, sample *sum, const sight *s, real16 major, int x, int y, int taps) {
+INLINE void add_parallel(batch *b, sample *sum, const sight *s, real16 major, int x, int y,
+                         int taps) {
     const real16 both = s->rows[y].fraction + s->columns[x].fraction;
-    const int16 carry = CONVERT(int16, both), first = s->rows[y].whole + s->columns[x].whole + carry;
+    const int16 carry = CONVERT(int16, both),
+                first = s->rows[y].whole + s->columns[x].whole + carry;
     const int16 at = s->start + SMALLER(LARGER(first, (int16)-taps), (int16)s->bins);
     const real16 fraction = both - TO_REAL16(carry);
     if (WEIGHTS != JOSEPH) {
         add_terms(b, sum, at, 1, 1 - fraction, fraction);
     } else if (taps == 2) {
-        add_terms(b, sum, at, 1, at_least_zero(major - fraction), at_least_zero(major - 1 + fraction));
+        add_terms(b, sum, at, 1, at_least_zero(major - fraction),
+                  at_least_zero(major - 1 + fraction));
     } else {
         NO_UNROLL for (int k = 0; k < taps; k += 2) {
             const real16 miss = fraction + (lead_of(taps) - k);
-            add_terms(b, sum, at + k, 1, at_least_zero(major - ABS(miss)), at_least_zero(major - ABS(miss - 1)));
+            add_terms(b, sum, at + k, 1, at_least_zero(major - ABS(miss)),
+                      at_least_zero(major - ABS(miss - 1)));
         }
     }
 }
@@ -239,16 +243,19 @@ INLINE void add_divergent(batch *b, sample *sum, const sight *s, double x, doubl
 INLINE void tabulate_positions(sight *s, tile t, int taps) {
     NO_UNROLL for (int i = 0; i < TILE; i++) {
         s->columns[i] = position_of(s->views.bin[0] * i);
-        s->rows[i] = position_of(evaluate(s->views.bin, t.column, t.row + i) - (double)lead_of(taps));
+        s->rows[i] =
+            position_of(evaluate(s->views.bin, t.column, t.row + i) - (double)lead_of(taps));
         s->rows[i].whole = s->is_absent ? -FAR : s->rows[i].whole;
     }
 }
 
-/* Where a run of samples starts in each view, one for each pixel in all, around the tile's middle. */
+/* Where a run of samples starts in each view, one for each pixel in all, around the tile's middle.
+ */
 INLINE int16 runs_around(global const rd_planar_view_group *views, tile t) {
     const view_group g = load_view_group(views);
     const double x = t.column + TILE / 2, y = t.row + TILE / 2;
-    return position_of(evaluate(g.bin, x, y) / evaluate(g.depth, x, y)).whole - TILE * TILE / TERMS / 2;
+    return position_of(evaluate(g.bin, x, y) / evaluate(g.depth, x, y)).whole -
+           TILE * TILE / TERMS / 2;
 }
 
 /* `count` views are left, of which this takes a group and prefetches for the next. */
@@ -295,9 +302,8 @@ kernel void planar_adjoint_deep(global const real *data, global real *volume,
     t.columns = SMALLER(TILE, width - t.column);
     t.rows = SMALLER(tile_rows, height - t.row);
     NO_UNROLL for (int i = 0; i < t.rows * TILE; i++) sums[i / TILE][i % TILE] = (sample){{0}};
-    NO_UNROLL for (long view = 0; view < view_count; view += TERMS, views++)
-        add_group(sums, data + view * pitch * SLICES, views, view_count - view, t,
-                  bins, pitch, margin);
+    NO_UNROLL for (long view = 0; view < view_count; view += TERMS, views++) add_group(
+        sums, data + view * pitch * SLICES, views, view_count - view, t, bins, pitch, margin);
     NO_UNROLL for (int y = 0; y < t.rows; y++)
         store_samples(volume + (first_slice * height + t.row + y) * width + t.column,
                       height * width, slices, sums[y], t.columns, alpha, beta);
@@ -382,7 +388,8 @@ OUT_OF_LINE void follow_rays(sample sums[][BINS], global const real *image, cons
         const ray *r = &rays[v][bin];
         /* Between them, neighbouring rays fetch the next lines. */
         const int soon = line + TERMS + (bin + v * 5) % TERMS;
-        prefetch_sample(image, origin + soon * r->line_step + (long)(r->start + soon * r->slope) * r->step);
+        prefetch_sample(image, origin + soon * r->line_step +
+                                   (long)(r->start + soon * r->slope) * r->step);
         if (line < r->end_line && line + TERMS > r->first_line)
             add_lines(&b, &sums[v][bin], r, line, origin);
     }

@@ -178,8 +178,8 @@ TEST(planar_variants, deep_stacks) {
         "size=37,21,35 bins=70 angles=19 center=30.2",
         "size=29,35,9 bins=90 angles=5 pixel_size=2.7 detector_spacing=1",
         "type=fan size=33,35,21 bins=37 angles=19 source_origin=40 source_detector=60",
-        "type=fan size=28,9,50 bins=20 angles=5 source_origin=70 source_detector=80 pixel_size=0.3 "
-        "detector_spacing=1",
+        ("type=fan size=28,9,50 bins=20 angles=5 source_origin=70 source_detector=80 "
+         "pixel_size=0.3 detector_spacing=1"),
         "size=32,33,67 bins=9 angles=33 center=-20.4"};
     check_tuned(scans, RD_COUNT(scans));
     check_weights(scans[2], RD_FLOAT32, RD_WEIGHTS_JOSEPH, RD_VARIANT_CPU_PORTABLE);

@@ -84,6 +84,16 @@ TEST(spatial, variants_agree_on_extreme_shapes) {
     }
 }
 
+/* A CPU checks bounds only at the ends of a line, and picks in several ways by the step. */
+TEST(spatial, long_lines_agree_with_plain) {
+    for (size_t i = 0; i < RD_COUNT(fast); i++)
+        for (scene kind = 0; kind < SCENE_UPRIGHT_COUNT && fast[i].variant != RD_VARIANT_GPU;
+             kind++)
+            expect_all_like_plain(
+                kind, (scene_size){test_between(70, 130), 29, 31, 2, test_between(70, 99), 19},
+                fast[i]);
+}
+
 /* Large enough for the largest tile on any GPU; then with more views than a group holds at once. */
 TEST(spatial, gpu_tiles_agree_with_plain) {
     const flavour gpu = {RD_VARIANT_GPU, RD_FLOAT32};
