@@ -15,17 +15,28 @@ typedef struct {
     atomic_bool failed;
     pthread_mutex_t lock;
     double slices_done;
+    int furthest; /* the highest iteration that a slab has been allowed to begin */
 } team;
 
 typedef struct {
     team *team;
     size_t slices;
     double fraction;
+    int iterations;
 } lane;
 
+/* After a stop, each slab goes on as far as the furthest, so that all slices are alike. */
 static rd_directive lane_directive(void *context) {
-    const team *t = ((lane *)context)->team;
-    return t->failed ? RD_CANCEL : rd_monitor_directive(t->monitor);
+    const lane *l = context;
+    team *t = l->team;
+    pthread_mutex_lock(&t->lock);
+    rd_directive directive = t->failed ? RD_CANCEL : rd_monitor_directive(t->monitor);
+    if (directive == RD_CONTINUE)
+        t->furthest = RD_MAX(t->furthest, l->iterations + 1);
+    else if (directive == RD_STOP_AND_KEEP && l->iterations < t->furthest)
+        directive = RD_CONTINUE;
+    pthread_mutex_unlock(&t->lock);
+    return directive;
 }
 
 static void lane_progress(void *context, double fraction) {
@@ -42,7 +53,9 @@ static void lane_progress(void *context, double fraction) {
 }
 
 static void lane_iteration(void *context, int iteration, double residual, double objective) {
-    const rd_monitor *monitor = ((lane *)context)->team->monitor;
+    lane *l = context;
+    const rd_monitor *monitor = l->team->monitor;
+    l->iterations = iteration;
     if (monitor && monitor->iteration)
         monitor->iteration(monitor->context, iteration, residual, objective);
 }
@@ -60,14 +73,9 @@ static void lane_preview(void *context, const float *pixels, size_t height, size
 static rd_status run_slab(team *t, size_t index, rd_queue *queue, rd_error *err) {
     const rd_slabs *slabs = t->slabs;
     const size_t first = index % t->per_item * slabs->thickness;
-    lane l = {t, RD_MIN(slabs->thickness, slabs->slices - first), 0};
-    const bool wants_iterations = t->monitor && t->monitor->iteration;
-    const rd_monitor monitor = {&l,
-                                lane_directive,
-                                lane_progress,
-                                wants_iterations ? lane_iteration : NULL,
-                                lane_wants_preview,
-                                lane_preview};
+    lane l = {t, RD_MIN(slabs->thickness, slabs->slices - first), 0, 0};
+    const rd_monitor monitor = {
+        &l, lane_directive, lane_progress, lane_iteration, lane_wants_preview, lane_preview};
     const rd_slab slab = {index / t->per_item, first, l.slices, queue, &monitor};
     RD_CHECK(rd_monitor_step(&monitor, 0, err));
     RD_CHECK(slabs->work(slabs->context, &slab, err));

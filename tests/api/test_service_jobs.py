@@ -53,6 +53,18 @@ def test_a_missing_preview_need_not_be_an_error(server):
     assert server.get(job + "/preview?if_any=true").status == 204
 
 
+def test_a_stop_leaves_every_slab_at_the_same_iteration(start_server):
+    server = start_server("--max-memory", "8M")
+    stack = np.stack([disc(180, 128)] * 40, axis=1)
+    job = submit(server, LONG, stack)
+    until(lambda: look(server, job).get("iteration", 0) > 5)
+    server.post(job + "/stop")
+    info = ended(server, job)["info"]
+    assert info["slabs"] > 2
+    whole = server.compute("reconstruct", stack[:, 0], method="sirt", iterations=info["iterations"])
+    assert np.abs(server.get(job + "/result").array() - whole).max() < 1e-4
+
+
 def test_preview_then_stop_and_keep(server):
     job = start_long(server)
     assert look(server, job)["seconds_left"] > 0
