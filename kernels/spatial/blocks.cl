@@ -1,5 +1,7 @@
 /* Upright scans on a CPU: the sums of upright.h, with the geometry of 16 lines at once. A work-item
- * sums a block of output lines that stays in its cache. The input is packed as in lines.h. */
+ * sums a block of output lines that stays in its cache. The input is packed as in lines.h.
+ *
+ * With UPRIGHT set to 0 there is only an adjoint, and only for weights that interpolate. */
 #include "kernels/spatial/resample.h"
 #include "kernels/spatial/view.h"
 
@@ -117,7 +119,7 @@ INLINE void pack_part(global real *packed, frame_t from, int lines, int frames, 
          SMALLER(BLOCK, lines - first), length, frame == frames - 1 && first + BLOCK >= lines);
 }
 
-#if HAS_FORWARD
+#if HAS_FORWARD && UPRIGHT
 kernel void pack_volume(scan_t scan, global const view_t *views, global real *volume,
                         global real *lines) {
     if (get_global_id(0) * BLOCK < scan.width && get_global_id(1) < scan.height)
@@ -172,7 +174,7 @@ OUT_OF_LINE void store_frame(frame_t to, const block_t *block, int j, real alpha
     }
 }
 
-#if HAS_FORWARD
+#if HAS_FORWARD && UPRIGHT
 /* Adds a batch of planes of the volume to 16 detector columns. */
 OUT_OF_LINE void project(const block_t *block, source_t *volume, const scan_t *scan,
                          const view_t *view, int index, int first_bin, int first_plane) {
@@ -242,6 +244,53 @@ INLINE void collect_bins(const target_t *to, const source_t *data, const view_t 
     }
 }
 
+/* Where the detector leans, a vector of voxels lands on a short slanted path. It lies in a few
+ * bins, and in WINDOWS vectors of each. */
+INLINE void interpolate_leaning(const target_t *to, const source_t *data, const view_t *view,
+                                int index, real16 x, real16 y, real16 is_inside) {
+    const reals bins = {affine_xy(view->to_bin, x, y)}, rows = {affine_xy(view->to_row, x, y)};
+    const reals depths = {affine_xy(view->to_depth, x, y)};
+    const real last_bin = data->lines_per_frame - 1, length = data->length;
+    const long pitch = data->length + GAP;
+    global const real *frame = data->samples + index * data->lines_per_frame * pitch;
+    NO_UNROLL for (int k = 0; k < to->vectors; k++) {
+        const real low = to->first + k * LANES, high = low + (LANES - 1);
+#define LANDING(start, to_index, slice)                                                            \
+    (((start) + view->to_index.z * (slice)) / (depths.all + view->to_depth.z * (slice)))
+        const real16 bin_a = LANDING(bins.all, to_bin, low),
+                     bin_b = LANDING(bins.all, to_bin, high);
+        const real16 row_a = LANDING(rows.all, to_row, low),
+                     row_b = LANDING(rows.all, to_row, high);
+        const real16 first = clamped(FLOOR(SMALLER(bin_a, bin_b)), 0, last_bin + 1);
+        const real16 last = clamped(FLOOR(LARGER(bin_a, bin_b)) + 1, -1, last_bin);
+        const real16 lowest = SMALLER(row_a, row_b);
+        const ints firsts = {CONVERT(int16, first)}, lasts = {CONVERT(int16, last)};
+        const ints bases = {
+            CONVERT(int16, clamped(FLOOR(lowest) - 1, -1, length))}; /* with room for rounding */
+        const vreal z = low + LANE_NUMBERS;
+        uint pending = positive_lanes(
+            lowest < length && LARGER(row_a, row_b) > -1 && first <= last ? is_inside : 0);
+        NO_UNROLL for (; pending; pending &= pending - 1) {
+            const int n = lowest_bit(pending);
+            const vreal m = 1 / (depths.of[n] + view->to_depth.z * z);
+            const vreal row = m * (rows.of[n] + view->to_row.z * z);
+            const vreal on = SMALLER(LARGER(row, (vreal)-1), (vreal)length), whole = FLOOR(on);
+            const vindex at = TO_INDEX(whole) - bases.of[n];
+            vreal miss = m * (bins.of[n] + view->to_bin.z * z) - firsts.of[n], below = 0, above = 0;
+            global const real *window = frame + firsts.of[n] * pitch + bases.of[n];
+            NO_UNROLL for (int bin = firsts.of[n]; bin <= lasts.of[n];
+                           bin++, window += pitch, miss -= 1) {
+                const vreal weight = positive_part(1 - ABS(miss));
+                below += weight * pick(window, at, WINDOWS);
+                above += weight * pick(window, at + 1, WINDOWS);
+            }
+            PREFETCH(window + (data->lines_per_frame - 1) * pitch);
+            ((local vreal *)(to->sums + to->offset.of[n]))[k] +=
+                m * m * (below + (on - whole) * (above - below));
+        }
+    }
+}
+
 /* Adds a batch of views to a patch of lines of voxels. The samples already bear their ray_weight.
  */
 OUT_OF_LINE void backproject(const block_t *block, const source_t *data, global const view_t *views,
@@ -254,7 +303,9 @@ OUT_OF_LINE void backproject(const block_t *block, const source_t *data, global 
     NO_UNROLL for (int index = first_view; index < end_view; index++) {
         const view_t view = views[index];
         const landing_t at = landing(&view, x, y);
-        if (WEIGHTS == JOSEPH)
+        if (!UPRIGHT)
+            interpolate_leaning(&to, data, &view, index, x, y, is_inside);
+        else if (WEIGHTS == JOSEPH)
             collect_bins(&to, data, &view, index, x, y, at.bin, is_inside);
         else
             interpolate(&to, data, at.bin, data->lines_per_frame, index, 0,

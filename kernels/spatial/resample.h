@@ -64,6 +64,10 @@ INLINE uint positive_lanes(real16 x) {
     return four.x | four.y | four.z | four.w;
 }
 
+INLINE int lowest_bit(uint bits) {
+    return popcount(~bits & (bits - 1));
+}
+
 INLINE vreal fetch(global const real *line, int length, place_t at, int tap, int windows,
                    bool checked) {
     if (!checked)
@@ -175,7 +179,7 @@ INLINE void add_terms(const target_t *to, const source_t *from, terms_t *terms, 
     terms->last.all = CONVERT(int16, last);
     terms->taps.all = CONVERT(int16, taps);
     NO_UNROLL for (; pending; pending &= pending - 1)
-        add_term(to, from, terms, popcount(~pending & (pending - 1)), collects);
+        add_term(to, from, terms, lowest_bit(pending), collects);
 }
 
 /* Line i of frame j: a bin of a view, or the voxels (i, j). */

@@ -105,7 +105,21 @@ static size_t even_part(size_t total, size_t most, size_t step) {
     return rd_round_up(rd_ceil_div(total, rd_ceil_div(total, most)), step);
 }
 
-static bool plan_blocks(const rd_projection *p, rd_direction direction, rd_spatial_plan *plan) {
+/* How many vectors hold the rows that a vector of voxels meets; 0 if it leans too far for blocks.
+ */
+static int leaning_windows(const rd_projection *p, const rd_survey *survey,
+                           rd_direction direction) {
+    if (direction == RD_FORWARD || p->weights == RD_WEIGHTS_JOSEPH || !survey->clear ||
+        survey->bins_per_z > 0.5)
+        return 0;
+    return survey->rows_per_z <= 1.8 ? 2 : survey->rows_per_z <= 4 ? 4 : 0;
+}
+
+static bool plan_blocks(const rd_projection *p, const rd_survey *survey, rd_direction direction,
+                        rd_spatial_plan *plan) {
+    const int windows = survey->upright ? 0 : leaning_windows(p, survey, direction);
+    if (!survey->upright && windows == 0)
+        return false;
     const rd_device_info *device = rd_queue_info(p->queue);
     const line_shape out = output_of(p, direction);
     const size_t length = even_part(out.length, 256, WIDEST_VECTOR);
@@ -119,7 +133,8 @@ static bool plan_blocks(const rd_projection *p, rd_direction direction, rd_spati
         *(2 * frames > lines ? &frames : &lines) /= 2;
 
     *plan = start_plan(p, "kernels/spatial/blocks.cl");
-    add_options(plan, " -DSIMD_BITS=%d", rd_variant_simd_bits(p->variant));
+    add_options(plan, " -DSIMD_BITS=%d -DUPRIGHT=%d -DWINDOWS=%d", rd_variant_simd_bits(p->variant),
+                survey->upright, windows);
     const size_t block[3] = {lines, frames, length}, whole[3] = {out.lines, out.frames, out.length};
     for (int i = 0; i < 3; i++) {
         plan->block[i] = (int32_t)block[i];
@@ -255,7 +270,7 @@ static bool plan_lines(const rd_projection *p, const rd_survey *survey, rd_direc
     if (output_of(p, direction).length < SHORTEST_LINE)
         return false;
     if (p->variant != RD_VARIANT_GPU)
-        return survey->upright && plan_blocks(p, direction, plan);
+        return plan_blocks(p, survey, direction, plan);
     return (direction == RD_ADJOINT && plan_tiles(p, survey, plan)) ||
            (survey->upright && plan_strips(p, direction, plan));
 }

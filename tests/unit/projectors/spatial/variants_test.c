@@ -146,6 +146,25 @@ TEST(spatial, oblique_scans_get_tiles) {
     EXPECT(strstr(kernel_for(SCENE_FREE_PARALLEL, RD_VARIANT_GPU, RD_ADJOINT), "tiles"));
 }
 
+TEST(spatial, a_cpu_backprojects_a_leaning_detector_in_blocks) {
+    const char *const scans[] = {"detector_spacing=2 detector_tilt=1,-2,3",
+                                 "detector_spacing=0.8 detector_tilt=-4,6,-5"};
+    for (size_t i = 0; i < RD_COUNT(fast) * RD_COUNT(scans); i++) {
+        const flavour f = fast[i / RD_COUNT(scans)];
+        if (f.variant == RD_VARIANT_GPU || !runs_here(f))
+            continue;
+        const rd_geometry *g =
+            test_geometry("type=cone size=75,17,19 rows=61 bins=21 angles=9 pixel_size=1 "
+                          "source_origin=150 source_detector=300 %s",
+                          scans[i % RD_COUNT(scans)]);
+        rd_spatial_plan plans[2];
+        rd_plan_spatial(&(rd_projection){test_queue(), g, f.dtype, RD_WEIGHTS_FBP, f.variant},
+                        plans);
+        EXPECT(strstr(plans[RD_ADJOINT].source, "blocks"));
+        expect_like_plain(g, RD_WEIGHTS_FBP, f, SCENE_TILTED);
+    }
+}
+
 static rd_array *cut(const rd_array *from, rd_box box) {
     rd_array *part = NULL;
     OK(rd_array_cut(from, &box, &part, ERR));
