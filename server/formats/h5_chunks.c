@@ -25,18 +25,22 @@ struct chunk_read {
     size_t first[3], count[3]; /* in the grid */
 };
 
-static bool inflate_chunk(const struct chunks *c, const hsize_t *corner, uint8_t **samples) {
+typedef enum { INFLATED, UNUSUAL, MISSIZED } inflation;
+
+static inflation inflate_chunk(const struct chunks *c, const hsize_t *corner, uint8_t **samples) {
     hsize_t size = 0;
     uint32_t skipped = 0;
     uLongf got = c->chunk_bytes;
     if (H5Dget_chunk_storage_size(c->dataset, corner, &size) < 0 || size == 0 ||
         size > compressBound(c->chunk_bytes))
-        return false;
+        return UNUSUAL;
     uint8_t *packed = malloc(RD_MAX(size, c->chunk_bytes));
     uint8_t *plain = malloc(c->chunk_bytes);
-    const bool done =
-        packed && plain && H5Dread_chunk(c->dataset, H5P_DEFAULT, corner, &skipped, packed) >= 0 &&
-        !skipped && uncompress(plain, &got, packed, size) == Z_OK && got == c->chunk_bytes;
+    const bool in_hand = packed && plain &&
+                         H5Dread_chunk(c->dataset, H5P_DEFAULT, corner, &skipped, packed) >= 0 &&
+                         !skipped;
+    const int code = in_hand ? uncompress(plain, &got, packed, size) : Z_DATA_ERROR;
+    const bool done = code == Z_OK && got == c->chunk_bytes;
     const size_t width = rd_dtype_size(c->frames.space.dtype);
     const size_t count = c->chunk_bytes / width;
     for (size_t byte = 0; done && c->shuffled && byte < width; byte++)
@@ -44,7 +48,7 @@ static bool inflate_chunk(const struct chunks *c, const hsize_t *corner, uint8_t
             packed[i * width + byte] = plain[byte * count + i];
     *samples = c->shuffled ? packed : plain;
     free(c->shuffled ? plain : packed);
-    return done;
+    return done ? INFLATED : code == Z_OK || code == Z_BUF_ERROR ? MISSIZED : UNUSUAL;
 }
 
 static uint64_t address_of(struct chunks *c, size_t index, const hsize_t *corner) {
@@ -96,7 +100,12 @@ static rd_status read_chunk(void *context, size_t item, rd_error *err) {
     bool swap = c->big_endian;
     rd_h5_enter();
     rd_box_intersect(&chunk, box, &held);
-    if (c->deflated && inflate_chunk(c, corner, &spare)) {
+    const inflation inflated = c->deflated ? inflate_chunk(c, corner, &spare) : UNUSUAL;
+    if (inflated == MISSIZED) /* the library would read past its end */
+        RD_TRY(rd_fail(
+            err, RD_ESYNTAX, NULL,
+            "the HDF5 file is damaged: a chunk does not have its stated size; copy it again"));
+    if (inflated == INFLATED) {
         samples = spare;
         held = chunk;
     } else if (!c->deflated && address_of(c, index, corner) != HADDR_UNDEF) {

@@ -102,7 +102,7 @@ def test_sigterm_drains_and_saves(start_server):
     server = start_server("--drain-timeout", "0")
     assert value_of(server, "/v1/arrays/unsaved") == pytest.approx(2, rel=0.005)
     assert look(server, kept)["state"] == "done"
-    until(lambda: look(server, left)["state"] == "running")
+    until(lambda: look(server, left).get("iteration", 0) > 2)  # a build cannot be cut short
     with ThreadPoolExecutor(1) as pool:
         plain = pool.submit(server.request, "POST", f"/v1/reconstruct?{LONG}", npy(disc(180, 128)))
         until(lambda: metric(server, "tasks_running") == 2)

@@ -40,9 +40,10 @@ def test_real_answers_fit_their_schemas(server):
 
 @pytest.mark.skipif(not importlib.util.find_spec("schemathesis"), reason="needs schemathesis")
 def test_generated_requests(start_server, tmp_path):
-    """$RADOND_FUZZ_EXAMPLES makes the run longer."""
+    """$RADOND_FUZZ_EXAMPLES makes the run longer. It empties the cache, so it has its own."""
     server = start_server("--max-array-size", "4M", "--max-dimension", "256",
-                          "--max-iterations", "20", "--drain-timeout", "0")
+                          "--max-iterations", "20", "--drain-timeout", "0",
+                          "--cache-dir", tmp_path / "cache")
     run = subprocess.run(
         [sys.executable, "-m", "schemathesis.cli", "run", server.url + "/v1/openapi.json",
          "--seed", "1", "--phases", "fuzzing", "--checks", CHECKS, "--suppress-health-check", "all",
