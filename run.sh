@@ -4,6 +4,7 @@
 #   ./run.sh build       stops there
 #   ./run.sh deb         makes a Debian package there
 #   ./run.sh test        runs every test
+#   ./run.sh build-tests sets up and builds the tests, but runs none
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 
@@ -37,11 +38,11 @@ deb)
     set_up "${build_packages[@]}" debhelper build-essential
     build deb
     ;;
-test)
+test | build-tests)
     set_up "${build_packages[@]}" "${test_packages[@]}" \
         --optional "${optional_packages[@]}" "${optional_test_packages[@]}"
     build all unit-tests
-    make -C "$root/build" --no-print-directory check
+    [ "$1" = build-tests ] || make -C "$root/build" --no-print-directory check
     ;;
 serve | --*)
     [ "${1:-}" != serve ] || shift
@@ -50,7 +51,7 @@ serve | --*)
     exec "$root/build/radond" serve "$@"
     ;;
 *)
-    echo "usage: $0 [build | deb | test | FLAG...]" >&2
+    echo "usage: $0 [build | deb | test | build-tests | FLAG...]" >&2
     exit 2
     ;;
 esac
