@@ -165,7 +165,8 @@ done:
 /* The folder may be a link to one of the user's, so only what radond writes there is removed. */
 static bool outlasts_copy(void *unused, const char *file) {
     static const char *const patterns[] = {"+([0-9]).@(h5|log|progress)?(.*.part)", "plan.json.*",
-                                           "plan.lock", "@(request.json|job.sh|stop)?(.*.part)"};
+                                           "plan.lock", "last-iteration",
+                                           "@(request.json|job.sh|stop)?(.*.part)"};
     (void)unused;
     for (size_t i = 0; i < RD_COUNT(patterns); i++)
         if (fnmatch(patterns[i], file, FNM_EXTMATCH) == 0)

@@ -11,12 +11,13 @@ bool rd_shard_is_done(const rd_plan *plan, size_t shard);
 rd_status rd_shard_run(const rd_plan *plan, size_t shard, rd_task *task, const rd_monitor *monitor,
                        rd_result *result, rd_error *err);
 
-/* Asks the shards to end an iterative method early, and to keep what they have. */
+/* Asks the shards to end an iterative method early, all at the same iteration. */
 rd_status rd_shards_stop(const rd_plan *plan, rd_error *err);
 
 typedef struct {
     bool started, done;
     double fraction;
+    long horizon; /* the iteration that it will not pass unannounced */
 } rd_shard_state;
 
 /* Fills in one state for each shard. */

@@ -142,6 +142,23 @@ def test_a_shard_may_be_killed_and_run_again(radond, tmp_path):
         np.arange(1, ROWS + 1) / 100, rel=0.1)
 
 
+def test_a_stop_ends_all_shards_at_one_iteration_even_those_not_begun(radond, tmp_path):
+    words = ["reconstruct", "scan.h5", "--method=sirt", "--tolerance=0"]
+    endless = [*words, "-o", "out.h5", "--iterations=100000"]
+    progress = tmp_path / "out.h5.shards" / "0.progress"
+    with subprocess.Popen([RADOND, *endless, "--shard=0/2"], cwd=tmp_path) as process:
+        until(lambda: progress.exists() and int(progress.read_text().split()[1]) > 10)
+        (progress.parent / "stop").touch()
+    assert process.returncode == 0
+    radond(*endless, "--shard=1/2")
+    radond("join", "-o", "out.h5")
+    last = document_of(tmp_path / "out.h5")["info"]["iterations"]
+    assert 10 < last < 100000
+    assert names_in(progress.parent) == ["0.h5", "1.h5", "plan.json"]
+    radond(*words, "-o", "whole.h5", f"--iterations={last}")
+    assert relative_error(volume_of(tmp_path / "out.h5"), volume_of(tmp_path / "whole.h5")) < 1e-4
+
+
 def test_a_shard_gives_up_when_its_plan_is_removed(tmp_path):
     words = ["reconstruct", "scan.h5", "-o", "out.h5", "--shard=0/2", "--method=sirt",
              "--iterations=100000", "--tolerance=0"]
