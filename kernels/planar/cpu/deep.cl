@@ -14,8 +14,6 @@
 #define STRIP 8 /* pixels or bins side by side, whose input stays in the first cache */
 #define RING 4
 #define FAR (1 << 29) /* past any detector */
-/* Of partial sums that take turns, as far as there are registers. */
-#define SETS (PERMUTE_BITS == 512 ? 2 : 1)
 /* Whether the two weights of each term add up to 1, which saves a load. */
 #define INTERPOLATES (FORWARD ? WEIGHTS == JOSEPH : DIVERGENT ? false : WEIGHTS != JOSEPH)
 
@@ -86,46 +84,65 @@ typedef struct {
     uint count;
 } batch;
 
-/* Lane n in every lane. The loop is bound by loads, so with AVX-512 one serves four lanes. */
-INLINE real16 spread(const reals *from, int n) {
 #if PERMUTE_BITS == 512 && !RD_FLOAT64
-    const real4 four = ((const real4 *)from)[n / 4];
+
+/* The loop is bound by loads, of whatever size, so these share theirs among the terms. Each empty
+ * `asm` keeps the compiler from undoing that. */
+INLINE uint offset_of(const ints *from, int n) {
+    ulong two = ((const ulong *)from)[n / 2];
+    __asm__("" : "+r"(two));
+    return two >> n % 2 * 32;
+}
+
+/* Lane n in every lane. */
+INLINE real16 spread(const reals *from, int n) {
+    real16 all = from->all;
+    __asm__("" : "+v"(all));
+    const real4 four = n < 4 ? all.s0123 : n < 8 ? all.s4567 : n < 12 ? all.s89ab : all.scdef;
     real16 fours = (real16)(four, four, four, four);
-    __asm__("" : "+v"(fours)); /* or the compiler undoes it */
+    __asm__("" : "+v"(fours));
     return n % 4 == 0   ? fours.s000044448888cccc
            : n % 4 == 1 ? fours.s111155559999dddd
            : n % 4 == 2 ? fours.s22226666aaaaeeee
                         : fours.s33337777bbbbffff;
+}
+
+/* Left alone, the compiler finishes one sum before it starts the next, and each step then waits
+ * for the last. */
+#define KEEP_ORDER(x) __asm__ volatile("" : "+v"(x))
+#define SETS 2 /* of partial sums, which take turns */
+
 #else
-    return from->of[n];
-#endif
-}
 
-/* Keeps the work on `x` in its place. Left alone, the compiler finishes one sum before it starts
- * the next, and each step then waits for the last. */
-INLINE void keep_order(real16 *x) {
-#if PERMUTE_BITS == 512 && !RD_FLOAT64
-    __asm__ volatile("" : "+v"(*x));
-#endif
-}
+#define offset_of(from, n) (from)->of[n]
+#define spread(from, n) (from)->of[n]
+#define KEEP_ORDER(x)
+#define SETS 1
 
-INLINE void add_up(const terms *t, global const real *input) {
+#endif
+
+INLINE void add_up(const terms *t, sample *sum, global const real *input) {
     sample parts[2 * SETS] = {{{0}}};
     global const real *next = input + (FORWARD ? t->step : SLICES);
     UNROLL for (int n = 0; n < TERMS; n++) {
-        const uint at = t->at.of[n];
+        const uint at = offset_of(&t->at, n);
         sample *part = parts + n % SETS * 2;
         EACH_RUN(i) {
             const real16 first = ((global const real16 *)(input + at))[i];
             const real16 second = ((global const real16 *)(next + at))[i];
             part[0].run[i] += INTERPOLATES ? first : spread(&t->first, n) * first;
             part[1].run[i] += spread(&t->second, n) * (INTERPOLATES ? second - first : second);
-            keep_order(&part[0].run[i]);
-            keep_order(&part[1].run[i]);
+            KEEP_ORDER(part[0].run[i]);
+            KEEP_ORDER(part[1].run[i]);
         }
     }
     UNROLL for (int k = 2; k < 2 * SETS; k++) EACH_RUN(i) parts[k % 2].run[i] += parts[k].run[i];
-    EACH_RUN(i) t->sum->run[i] += parts[0].run[i] + parts[1].run[i];
+    EACH_RUN(i) sum->run[i] += parts[0].run[i] + parts[1].run[i];
+}
+
+INLINE void add_waiting(const batch *b, uint number) {
+    const terms *t = b->ring + number % RING;
+    add_up(t, t->sum, b->input);
 }
 
 INLINE void add_terms(batch *b, sample *sum, int16 at, int step, real16 first, real16 second) {
@@ -137,12 +154,12 @@ INLINE void add_terms(batch *b, sample *sum, int16 at, int step, real16 first, r
     t->sum = sum;
     t->step = step * SLICES;
     if (++b->count >= RING)
-        add_up(b->ring + b->count % RING, b->input);
+        add_waiting(b, b->count);
 }
 
 OUT_OF_LINE void add_batch(const batch *b) {
     NO_UNROLL for (uint i = b->count < RING ? 0 : b->count - RING + 1; i < b->count; i++)
-        add_up(b->ring + i % RING, b->input);
+        add_waiting(b, i);
 }
 
 INLINE void prefetch_sample(global const real *input, long at) {
@@ -193,23 +210,28 @@ INLINE position position_of(double16 x) {
     return p;
 }
 
-INLINE void add_parallel(batch *b, sample *sum, const sight *s, real16 major, int x, int y,
-                         int taps) {
-    const real16 both = s->rows[y].fraction + s->columns[x].fraction;
-    const int16 carry = CONVERT(int16, both),
-                first = s->rows[y].whole + s->columns[x].whole + carry;
-    const int16 at = s->start + SMALLER(LARGER(first, (int16)-taps), (int16)s->bins);
-    const real16 fraction = both - TO_REAL16(carry);
-    if (WEIGHTS != JOSEPH) {
-        add_terms(b, sum, at, 1, 1 - fraction, fraction);
-    } else if (taps == 2) {
-        add_terms(b, sum, at, 1, at_least_zero(major - fraction),
-                  at_least_zero(major - 1 + fraction));
-    } else {
-        NO_UNROLL for (int k = 0; k < taps; k += 2) {
-            const real16 miss = fraction + (lead_of(taps) - k);
-            add_terms(b, sum, at + k, 1, at_least_zero(major - ABS(miss)),
-                      at_least_zero(major - ABS(miss - 1)));
+/* The taps k and k + 1. */
+INLINE void aim_parallel(terms *t, const sight *s, real16 major, position row, position column,
+                         int taps, int k) {
+    const real16 both = row.fraction + column.fraction;
+    const int16 carry = CONVERT(int16, both), first = row.whole + column.whole + carry;
+    const real16 miss = both - TO_REAL16(carry) + (lead_of(taps) - k);
+    t->at.all = (s->start + k + SMALLER(LARGER(first, (int16)-taps), (int16)s->bins)) * SLICES;
+    if (WEIGHTS == JOSEPH)
+        t->first.all = at_least_zero(major - ABS(miss));
+    t->second.all = WEIGHTS == JOSEPH ? at_least_zero(major - ABS(miss - 1)) : miss;
+}
+
+/* A strip of pixels from (x, y) on. These terms are cheap enough to need no ring. */
+INLINE void add_parallel(sample *sums, global const real *data, const sight *s, real16 major, int x,
+                         int y, int taps, long soon) {
+    NO_UNROLL for (int k = 0; k < taps; k += 2) {
+        terms strip[STRIP];
+        UNROLL for (int i = 0; i < STRIP; i++)
+            aim_parallel(strip + i, s, major, s->rows[y], s->columns[x + i], taps, k);
+        NO_UNROLL for (long i = 0; i < STRIP; i++) {
+            prefetch_sample(data, soon + i);
+            add_up(strip + i, sums + i, data);
         }
     }
 }
@@ -276,15 +298,16 @@ OUT_OF_LINE void add_group(sample sums[TILE][TILE], global const real *data,
     batch b;
     b.input = data;
     b.count = 0;
-    uint done = 0;
+    int done = 0;
     NO_UNROLL for (int strip = 0; strip < t.columns; strip += STRIP) {
-        NO_UNROLL for (int y = 0; y < t.rows; y++) {
-            NO_UNROLL for (int x = strip; x < SMALLER(strip + STRIP, t.columns); x++, done++) {
-                prefetch_sample(data, soon.of[done % TERMS] + done / TERMS);
-                if (DIVERGENT)
-                    add_divergent(&b, &sums[y][x], &s, t.column + x, t.row + y, taps);
-                else
-                    add_parallel(&b, &sums[y][x], &s, major, x, y, taps);
+        const int end = SMALLER(strip + STRIP, t.columns);
+        NO_UNROLL for (int y = 0; y < t.rows; y++, done++) {
+            const long run = soon.of[done % TERMS] + done / TERMS * STRIP;
+            if (!DIVERGENT)
+                add_parallel(&sums[y][strip], data, &s, major, strip, y, taps, run);
+            NO_UNROLL for (int x = strip; DIVERGENT && x < end; x++) {
+                prefetch_sample(data, run + x - strip);
+                add_divergent(&b, &sums[y][x], &s, t.column + x, t.row + y, taps);
             }
         }
     }
