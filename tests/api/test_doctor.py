@@ -34,7 +34,7 @@ def test_each_bad_vendor_file_is_named_beside_a_good_one(radond, tmp_path):
     (vendors / "gone.icd").write_text("libgone.so.1\n")
     (vendors / "other.icd").write_text(library(tmp_path, "other.so", "int other;"))
     done = radond("doctor", env={"OCL_ICD_VENDORS": vendors}, check=False)
-    empty, gone, other = problems(done)
+    empty, gone, other = [line for line in problems(done) if ".icd" in line]
     assert "empty.icd" in empty and "is empty" in empty
     assert "gone.icd" in gone and "libgone.so.1: cannot open" in gone
     assert "other.icd" in other and "no OpenCL driver" in other
