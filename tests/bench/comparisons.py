@@ -1,5 +1,4 @@
 """Sets radond's results beside gratopy's, and beside the phantom's closed form."""
-import functools
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +18,6 @@ def input_for(scan: Scan, work: str) -> np.ndarray:
     return scans.volume(scan) if work == "forward" else scans.projections(scan)
 
 
-@functools.cache
 def against_gratopy(bench: Bench, scan: Scan, work: str) -> tuple[Peer, Check]:
     import gratopy_peer  # here, as a GPU with ASTRA does without it
     if scan.slices > 1:

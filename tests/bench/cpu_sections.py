@@ -15,15 +15,22 @@ from scans import Scan
 
 PROJECTOR_FACTORS = {("parallel", 1): 50, ("parallel", 32): 120, ("fan", 1): 15, ("fan", 32): 50}
 CONE_FACTOR = 2 / 0.15
-COMPARED_ITERATIONS = 6
+# Earlier, ASTRA's CGLS strays by up to 2 % from the same steps done in float64 on its projector.
+COMPARED_ITERATIONS = 20
+# A shared host's speed swings within seconds, so close contests take turns and keep each best.
+TURNS = 4
 
 
 def projectors(bench: Bench) -> Iterator[Figure]:
     for (beam, slices), factor in PROJECTOR_FACTORS.items():
         scan = bench.scan(beam, 512, 512, slices)
         for work in "forward", "adjoint":
-            yield Figure(f"{beam} {work}, {scan}", scan.gups(projector_seconds(scan, work)), "GUPS",
-                         *against_gratopy(bench, scan, work), factor=factor)
+            turns = [(projector_seconds(scan, work), against_gratopy(bench, scan, work))
+                     for _ in range(TURNS)]
+            ours = min(seconds for seconds, _ in turns)
+            peer, check = max((theirs for _, theirs in turns), key=lambda theirs: theirs[0].value)
+            yield Figure(f"{beam} {work}, {scan}", scan.gups(ours), "GUPS", peer, check,
+                         factor=factor)
 
 
 def http_fbp(bench: Bench) -> Iterator[Figure]:
@@ -83,7 +90,8 @@ def fourier(bench: Bench) -> Iterator[Figure]:
         images: list[np.ndarray] = [
             scans.in_circle(bench.compute("reconstruct", sample, scans.projections(sample),
                                           method=method)) for method in ("fourier", "fbp")]
-        ours, direct = (1e3 * method_seconds(scan, method, 3 if slices == 1 else 1) / slices
-                        for method in ("fourier", "fbp"))
+        turns = [[1e3 * method_seconds(scan, method) / slices for method in ("fourier", "fbp")]
+                 for _ in range(TURNS)]
+        ours, direct = np.min(turns, axis=0).tolist()
         yield Figure(f"`fourier`, {scan}", ours, "ms a slice", Peer("radond's `fbp`", direct),
                      compare(images[0], images[1], "the peer", 0.02), factor=5)

@@ -19,7 +19,11 @@ def timed_by(program: str, scan: Scan, **options: object) -> float:
 
 
 def projector_seconds(scan: Scan, work: str, repeats: int = 5) -> float:
-    return timed_by("operator-bench", scan, work=work, repeats=repeats)
+    """Short work is repeated for a second, so that one hiccup of the host cannot cover all runs."""
+    seconds = timed_by("operator-bench", scan, work=work, repeats=repeats)
+    if seconds * repeats >= 0.5:
+        return seconds
+    return timed_by("operator-bench", scan, work=work, repeats=min(int(1 / seconds), 10000))
 
 
 def method_seconds(scan: Scan, method: str, repeats: int = 3, **options: object) -> float:
