@@ -7,6 +7,7 @@
 #include "operators/base/clock.h"
 #include "operators/methods/method.h"
 #include "operators/runtime/profile.h"
+#include "tests/bench/timer.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -106,42 +107,19 @@ done:
     return st;
 }
 
-static rd_status run(int count, char **words, rd_error *err) {
-    rd_status st = RD_OK;
-    rd_settings settings = {0};
+static rd_status run(rd_queue *queue, const rd_geometry *geometry, const rd_settings *settings,
+                     rd_error *err) {
     bench_options options = {0};
-    rd_geometry *geometry = NULL;
-    rd_runtime *runtime = NULL;
-    rd_queue *queue = NULL;
-    const rd_runtime_options where = {.cache_dir = getenv("RADOND_CACHE_DIR"),
-                                      .devices = getenv("RADOND_DEVICE")};
-    for (int i = 0; i < count; i++)
-        RD_TRY(rd_settings_parse(&settings, words[i], err));
-    RD_TRY(rd_params_read(&bench_params, &settings, &options, err));
+    RD_CHECK(rd_params_read(&bench_params, settings, &options, err));
     const rd_method *method = rd_method_find(options.method);
     const rd_model *model = rd_model_find(options.model);
-    if (!method || !model) {
-        st = rd_fail(err, RD_EINVALID, NULL, "there is no %s '%s'", method ? "model" : "method",
-                     method ? options.model : options.method);
-        goto done;
-    }
-    RD_TRY(rd_geometry_new(&settings, &(rd_extents){0}, NULL, &geometry, err));
-    RD_TRY(rd_runtime_open(&where, &runtime, err));
-    RD_TRY(rd_queue_open(rd_runtime_device(runtime, 0), &queue, err));
-    RD_TRY(measure(queue, method, (rd_reconstruction){geometry, model, .settings = &settings},
-                   &options, err));
-done:
-    rd_queue_close(queue);
-    rd_runtime_close(runtime);
-    rd_geometry_free(geometry);
-    rd_settings_free(&settings);
-    return st;
+    if (!method || !model)
+        return rd_fail(err, RD_EINVALID, NULL, "there is no %s '%s'", method ? "model" : "method",
+                       method ? options.model : options.method);
+    return measure(queue, method, (rd_reconstruction){geometry, model, .settings = settings},
+                   &options, err);
 }
 
 int main(int argc, char **argv) {
-    rd_error err = {0};
-    if (run(argc - 1, argv + 1, &err) == RD_OK)
-        return EXIT_SUCCESS;
-    fprintf(stderr, "method-bench: %s\n", err.detail);
-    return EXIT_FAILURE;
+    return timer_main("method-bench", argc, argv, run);
 }
