@@ -12,15 +12,12 @@
 #ifndef RD_PLANAR_WEIGHTS_H
 #define RD_PLANAR_WEIGHTS_H
 
+#include "kernels/include/blend.h"
 #include "kernels/include/prelude.h"
 
 /* As rd_weights. */
 #define JOSEPH 0
 #define PIXEL 1
 #define FBP 2
-
-static inline void blend(global real *out, real alpha, real value, real beta) {
-    *out = beta == 0 ? alpha * value : alpha * value + beta * *out;
-}
 
 #endif

@@ -188,5 +188,5 @@ kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global 
                         : bilinear(sheet, at.bin, at.row) * (at.magnification * at.magnification);
     }
     for (int i = 0; i < min(LANES, scan.width - first); i++)
-        store(volume + voxel_at(scan, first + i, y, z), alpha, sums.lane[i], beta);
+        blend(volume + voxel_at(scan, first + i, y, z), alpha, sums.lane[i], beta);
 }

@@ -67,6 +67,6 @@ kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global 
     UNROLL
     for (int k = 0; k < SUMS; k++)
         if (sums.first + k * STRIP < scan.depth)
-            store(volume + voxel_at(scan, x, y, sums.first + k * STRIP), alpha, sums.value[k],
+            blend(volume + voxel_at(scan, x, y, sums.first + k * STRIP), alpha, sums.value[k],
                   beta);
 }

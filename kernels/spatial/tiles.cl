@@ -119,5 +119,5 @@ kernel void adjoint(scan_t scan, global const view_t *views, real alpha, global 
     UNROLL
     for (int k = 0; k < SUMS; k++)
         if (inside && corner.z + k < scan.depth)
-            store(volume + voxel_at(scan, x, y, corner.z + k), alpha, sums.value[k], beta);
+            blend(volume + voxel_at(scan, x, y, corner.z + k), alpha, sums.value[k], beta);
 }

@@ -3,6 +3,7 @@
 #ifndef RD_SPATIAL_VIEW_H
 #define RD_SPATIAL_VIEW_H
 
+#include "kernels/include/blend.h"
 #include "kernels/include/prelude.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -67,10 +68,6 @@ INLINE ulong sample_at(scan_t scan, const view_t *view, int index, int bin, int 
     return ((ulong)index * scan.rows + stored_row) * scan.bins + bin;
 }
 
-INLINE void store(global real *out, real alpha, real value, real beta) {
-    *out = beta == 0 ? alpha * value : alpha * value + beta * *out;
-}
-
 /* Zero off the detector. */
 INLINE real weighted_sample(scan_t scan, const view_t *view, int index, global const real *data,
                             int bin, int row) {
@@ -81,7 +78,7 @@ INLINE real weighted_sample(scan_t scan, const view_t *view, int index, global c
 
 INLINE void store_sample(scan_t scan, const view_t *view, int index, global real *data, int bin,
                          int row, real alpha, real sum, real beta) {
-    store(data + sample_at(scan, view, index, bin, row), alpha, sum * ray_weight(view, bin, row),
+    blend(data + sample_at(scan, view, index, bin, row), alpha, sum * ray_weight(view, bin, row),
           beta);
 }
 
