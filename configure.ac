@@ -15,9 +15,10 @@ dnl RD_REQUIRE(VARIABLE, pkg-config modules, Debian packages)
 AC_DEFUN([RD_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [],
     [AC_MSG_ERROR([$2 not found; on Debian or Ubuntu, install $3])])])
 
-RD_REQUIRE([OPERATORS], [OpenCL nettle], [ocl-icd-opencl-dev nettle-dev])
-RD_REQUIRE([SERVER], [libmicrohttpd libcjson libpng zlib libtiff-4 hdf5 libzip sqlite3],
-    [libmicrohttpd-dev libcjson-dev libpng-dev zlib1g-dev libtiff-dev libhdf5-dev libzip-dev libsqlite3-dev])
+RD_REQUIRE([OPERATORS], [OpenCL nettle libcjson libpng zlib libdeflate libtiff-4 hdf5 libzip],
+    [ocl-icd-opencl-dev nettle-dev libcjson-dev libpng-dev zlib1g-dev libdeflate-dev libtiff-dev libhdf5-dev libzip-dev])
+RD_REQUIRE([SERVER], [libmicrohttpd sqlite3 libseccomp],
+    [libmicrohttpd-dev libsqlite3-dev libseccomp-dev])
 PKG_CHECK_MODULES([CUNIT], [cunit], [],
     [AC_MSG_WARN([CUnit not found; make check needs libcunit1-dev])])
 AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#if !__has_include(<vkFFT.h>)

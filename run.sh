@@ -10,7 +10,7 @@ root=$(cd "$(dirname "$0")" && pwd)
 
 build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config ocl-icd-opencl-dev
     pocl-opencl-icd libvkfft-dev nettle-dev libmicrohttpd-dev libcjson-dev libpng-dev zlib1g-dev
-    libtiff-dev libhdf5-dev libzip-dev libsqlite3-dev libcunit1-dev)
+    libtiff-dev libhdf5-dev libzip-dev libsqlite3-dev libdeflate-dev libseccomp-dev libcunit1-dev)
 # Not every release has these; radond names a compression filter that it lacks.
 optional_packages=(hdf5-filter-plugin hdf5-plugin-lzf liblzf1 hdf5-filter-plugin-blosc-serial)
 test_packages=(curl jq openssl python3-pytest python3-numpy python3-scipy python3-skimage python3-h5py

@@ -90,3 +90,12 @@ rd_label rd_bytes_text(double bytes) {
     snprintf(label.text, sizeof label.text, "%.4g %s", bytes, units[unit]);
     return label;
 }
+
+rd_status rd_memory_check(double needed, size_t max_memory, rd_error *err) {
+    if (needed <= (double)max_memory)
+        return RD_OK;
+    return rd_fail(err, RD_ETOOBIG, NULL,
+                   "decoding it takes %s of memory at once, over the limit of %s "
+                   "(--max-decoded-size); NPY and uncompressed TIFF or HDF5 are read in pieces",
+                   rd_bytes_text(needed).text, rd_bytes_text((double)max_memory).text);
+}

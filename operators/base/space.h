@@ -49,6 +49,8 @@ bool rd_space_equal(const rd_space *a, const rd_space *b);
 rd_space rd_space_as_frames(const rd_space *space);
 rd_label rd_space_text(const rd_space *space); /* "3 x 4 float32" */
 rd_label rd_bytes_text(double bytes);          /* "1.5 GiB" */
+/* Refuses to hold more than `max_memory` (--max-decoded-size) in one piece. */
+rd_status rd_memory_check(double needed, size_t max_memory, rd_error *err);
 
 static inline size_t rd_ceil_div(size_t value, size_t step) {
     return (value + step - 1) / step;

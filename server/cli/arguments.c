@@ -1,6 +1,6 @@
 #include "server/cli/arguments.h"
 
-#include "server/schema/schema.h"
+#include "operators/schema/schema.h"
 #include "server/task/request.h"
 
 #include <ctype.h>

@@ -2,12 +2,12 @@
 #include "server/cli/commands.h"
 
 #include "operators/base/file.h"
+#include "operators/text/json.h"
+#include "server/captures/documents.h"
+#include "server/captures/records.h"
 #include "server/cli/invocation.h"
 #include "server/cli/shards.h"
 #include "server/cli/terminal.h"
-#include "server/debug/documents.h"
-#include "server/debug/records.h"
-#include "server/formats/json_text.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

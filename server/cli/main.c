@@ -1,4 +1,6 @@
 /* Picks the subcommand, and prints its help. */
+#include "operators/schema/schema.h"
+#include "server/captures/replay.h"
 #include "server/cli/arguments.h"
 #include "server/cli/commands.h"
 #include "server/cli/serve.h"
@@ -6,9 +8,7 @@
 #include "server/cli/terminal.h"
 #include "server/cli/usage.h"
 #include "server/cluster/slurm.h"
-#include "server/debug/replay.h"
-#include "server/debug/upload.h"
-#include "server/schema/schema.h"
+#include "server/sandbox/upload.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Completion for bash. */
+#include "operators/schema/schema.h"
 #include "server/cli/usage.h"
-#include "server/schema/schema.h"
 
 /* bash splits --name=value into three words. With nothing to offer, it completes file names. */
 static const char completer[] =

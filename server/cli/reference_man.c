@@ -1,6 +1,6 @@
 /* The man page. */
+#include "operators/schema/schema.h"
 #include "server/cli/usage.h"
-#include "server/schema/schema.h"
 
 static void put_escaped(const char *words, rd_text *text) {
     rd_text_puts(text, "\\&"); /* so that a first . or ' starts no request */

@@ -1,7 +1,7 @@
 /* docs/reference.md */
+#include "operators/schema/schema.h"
 #include "server/cli/usage.h"
 #include "server/http/routes.h"
-#include "server/schema/schema.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* `radond replay` */
 #include "server/cli/commands.h"
 
+#include "server/captures/replay.h"
 #include "server/cli/arguments.h"
 #include "server/cli/terminal.h"
-#include "server/debug/replay.h"
 
 enum { MATCH, MISMATCH, TROUBLE };
 

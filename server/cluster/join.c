@@ -1,11 +1,11 @@
 #include "server/cluster/join.h"
 
 #include "operators/base/parallel.h"
+#include "operators/io/blocks/frames.h"
+#include "operators/io/formats/hdf5/h5_join.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
 #include "server/cluster/shard.h"
-#include "server/formats/frames.h"
-#include "server/formats/json_text.h"
-#include "server/formats/slabs.h"
-#include "server/schema/schema.h"
 
 #include <fnmatch.h>
 #include <stdatomic.h>

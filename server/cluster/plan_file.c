@@ -2,8 +2,8 @@
 #include "server/cluster/plan.h"
 
 #include "operators/base/file.h"
-#include "server/formats/document.h"
-#include "server/schema/schema.h"
+#include "operators/io/formats/document.h"
+#include "operators/schema/schema.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* What the service says about itself, and its page. */
 #include "operators/base/embedded.h"
+#include "operators/custom/kernel_dir.h"
 #include "operators/methods/method.h"
-#include "server/debug/kernel_dir.h"
+#include "operators/schema/schema.h"
 #include "server/http/reply.h"
-#include "server/schema/schema.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* /v1/arrays */
-#include "server/formats/frames.h"
-#include "server/formats/json_text.h"
+#include "operators/io/blocks/frames.h"
+#include "operators/text/json.h"
 #include "server/http/export.h"
 #include "server/http/reply.h"
 

@@ -1,9 +1,9 @@
-/* The routes over server/debug. */
+/* The routes for captures, profiles, counters and uploaded kernels. */
+#include "operators/io/files/bytes.h"
 #include "operators/runtime/program.h"
 #include "operators/runtime/transfers.h"
-#include "server/debug/documents.h"
-#include "server/formats/bytes.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
+#include "server/captures/documents.h"
 #include "server/http/reply.h"
 
 static rd_runtime *runtime_of(const rd_exchange *exchange) {

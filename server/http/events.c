@@ -1,7 +1,7 @@
 /* A job as server-sent events: "iteration" for each one, "progress" when the job's description has
  * changed, and at the end one that is named after the final state. */
 #include "operators/base/clock.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/http/reply.h"
 
 #include <string.h>

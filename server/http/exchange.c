@@ -2,12 +2,12 @@
 #include "server/http/exchange.h"
 
 #include "operators/base/clock.h"
+#include "operators/schema/schema.h"
 #include "server/http/access.h"
 #include "server/http/body.h"
 #include "server/http/metrics.h"
 #include "server/http/peers.h"
 #include "server/http/reply.h"
-#include "server/schema/schema.h"
 
 #include <poll.h>
 #include <stdio.h>

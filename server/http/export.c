@@ -1,7 +1,7 @@
 #include "server/http/export.h"
 
-#include "server/formats/frames.h"
-#include "server/formats/json_text.h"
+#include "operators/io/blocks/frames.h"
+#include "operators/text/json.h"
 #include "server/http/reply.h"
 #include "server/http/slice.h"
 

@@ -1,5 +1,5 @@
 /* /v1/jobs */
-#include "server/formats/frames.h"
+#include "operators/io/blocks/frames.h"
 #include "server/http/export.h"
 #include "server/http/reply.h"
 

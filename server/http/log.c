@@ -1,6 +1,6 @@
 #include "server/http/log.h"
 
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/http/reply.h"
 
 #include <math.h>

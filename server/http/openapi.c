@@ -1,9 +1,9 @@
 /* The OpenAPI document: openapi.json holds what is fixed, and the tables give the rest. */
 #include "operators/base/embedded.h"
-#include "server/formats/json_text.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
 #include "server/http/routes.h"
 #include "server/http/server.h"
-#include "server/schema/schema.h"
 
 #include <ctype.h>
 #include <stdio.h>

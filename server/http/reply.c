@@ -1,7 +1,7 @@
 #include "server/http/reply.h"
 
-#include "server/formats/json_text.h"
-#include "server/formats/unicode.h"
+#include "operators/text/json.h"
+#include "operators/text/unicode.h"
 
 #include <fcntl.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 /* The HTTP service: a thread for each connection, over one table of routes. */
 #pragma once
 
-#include "server/debug/upload.h"
 #include "server/jobs/jobs.h"
+#include "server/sandbox/upload.h"
 
 typedef struct rd_server rd_server;
 

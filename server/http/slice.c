@@ -1,6 +1,6 @@
 #include "server/http/slice.h"
 
-#include "server/formats/frames.h"
+#include "operators/io/blocks/frames.h"
 
 #include <string.h>
 

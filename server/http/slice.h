@@ -1,7 +1,7 @@
 /* A thinner view of an array. */
 #pragma once
 
-#include "server/formats/dataset.h"
+#include "operators/io/input/open.h"
 
 typedef struct {
     rd_frames frames;

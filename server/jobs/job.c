@@ -1,7 +1,7 @@
 /* One job: its record, and its description. */
 #include "server/jobs/job.h"
 
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "server/jobs/keep.h"
 
-#include "server/formats/json_text.h"
-#include "server/schema/schema.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
 
 rd_kept rd_keep_records(rd_records *records, const rd_result *result) {
     rd_kept kept = {"", ""};

@@ -1,7 +1,7 @@
 /* What is kept of a run besides its answer. */
 #pragma once
 
-#include "server/debug/records.h"
+#include "server/captures/records.h"
 #include "server/task/task.h"
 
 /* Ids under which a run's capture and trace can be fetched; empty for what it does not have. */

@@ -2,7 +2,7 @@
 #include "server/jobs/job.h"
 
 #include "operators/base/clock.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/store/wait.h"
 
 #include <unistd.h>

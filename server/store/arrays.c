@@ -2,7 +2,7 @@
 #include "server/store/entry.h"
 
 #include "operators/base/clock.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 
 #include <string.h>
 

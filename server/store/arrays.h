@@ -4,8 +4,8 @@
  * there, and a thread of the store saves it to its file afterwards: a checkpoint. */
 #pragma once
 
-#include "server/formats/dataset.h"
-#include "server/formats/output.h"
+#include "operators/io/input/open.h"
+#include "operators/io/output/output.h"
 #include "server/store/directory.h"
 
 typedef struct rd_store rd_store;

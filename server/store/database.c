@@ -1,6 +1,6 @@
 #include "server/store/database.h"
 
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 
 #include <fcntl.h>
 #include <math.h>

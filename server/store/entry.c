@@ -1,7 +1,7 @@
 #include "server/store/entry.h"
 
 #include "operators/base/file.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "server/store/entry.h"
 
 #include "operators/base/file.h"
-#include "server/formats/frames.h"
+#include "operators/io/blocks/frames.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -2,7 +2,7 @@
 #include "server/store/entry.h"
 
 #include "operators/base/clock.h"
-#include "server/formats/transfer.h"
+#include "operators/io/blocks/transfer.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* An array that is read by a process without the store: its record, with its file's path. */
 #include "server/store/entry.h"
 
-#include "server/formats/frames.h"
-#include "server/formats/json_text.h"
+#include "operators/io/blocks/frames.h"
+#include "operators/text/json.h"
 
 rd_status rd_snapshot_lend(const rd_dataset *snapshot, cJSON **loan, rd_error *err) {
     const rd_entry *entry = rd_snapshot_entry(snapshot);

@@ -2,8 +2,8 @@
 #include "server/task/state.h"
 
 #include "operators/base/file.h"
-#include "server/formats/json_text.h"
-#include "server/schema/schema.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
 
 #include <math.h>
 #include <string.h>

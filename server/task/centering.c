@@ -1,8 +1,8 @@
 /* Finds a scan's rotation centre from a few of its rows. */
 #include "server/task/scan.h"
 
-#include "server/formats/memo.h"
-#include "server/schema/schema.h"
+#include "operators/io/files/memo.h"
+#include "operators/schema/schema.h"
 
 #include <math.h>
 #include <string.h>

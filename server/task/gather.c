@@ -1,11 +1,12 @@
 /* Reduces the three ways of sending a request to one list of settings and one set of arrays. */
 #include "server/task/inputs.h"
 
-#include "operators/preprocess/prepare.h"
-#include "server/formats/bytes.h"
-#include "server/formats/json_text.h"
-#include "server/formats/unicode.h"
-#include "server/schema/schema.h"
+#include "operators/io/files/bytes.h"
+#include "operators/io/formats/format.h"
+#include "operators/schema/schema.h"
+#include "operators/steps/prepare.h"
+#include "operators/text/json.h"
+#include "operators/text/unicode.h"
 
 #include <string.h>
 

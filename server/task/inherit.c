@@ -1,9 +1,9 @@
 /* What a file says about itself fills in what the user left out. */
 #include "server/task/state.h"
 
-#include "operators/preprocess/prepare.h"
-#include "server/formats/json_text.h"
-#include "server/schema/schema.h"
+#include "operators/schema/schema.h"
+#include "operators/steps/prepare.h"
+#include "operators/text/json.h"
 #include "server/task/layout.h"
 
 #include <string.h>

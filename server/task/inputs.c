@@ -1,7 +1,7 @@
 #include "server/task/inputs.h"
 
 #include "operators/methods/method.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "operators/base/param.h"
-#include "server/formats/dataset.h"
-#include "server/formats/output.h"
+#include "operators/io/input/open.h"
+#include "operators/io/output/output.h"
 
 typedef enum { RD_LAYOUT_PROJECTIONS, RD_LAYOUT_SINOGRAMS } rd_layout_kind;
 

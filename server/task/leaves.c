@@ -1,8 +1,8 @@
 #include "server/task/leaves.h"
 
-#include "server/debug/kernel_dir.h"
-#include "server/formats/json_text.h"
-#include "server/schema/schema.h"
+#include "operators/custom/kernel_dir.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
 #include "server/task/expression.h"
 #include "server/task/layout.h"
 #include "server/task/slabs.h"

@@ -1,7 +1,7 @@
 /* The projector model and the precision that a request asks for. */
 #include "server/task/state.h"
 
-#include "server/debug/kernel_dir.h"
+#include "operators/custom/kernel_dir.h"
 
 rd_status rd_task_find_model(const rd_task *task, const char *name, const rd_model **model,
                              rd_model **custom, rd_error *err) {

@@ -1,8 +1,8 @@
 #include "server/task/part.h"
 
-#include "server/formats/json_text.h"
-#include "server/formats/listing.h"
-#include "server/schema/schema.h"
+#include "operators/io/input/listing.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
 #include "server/task/volume.h"
 
 #include <math.h>

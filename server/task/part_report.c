@@ -2,7 +2,7 @@
  * "part": {"label": ..., "combine": {FACT: "sum", "norm" or "max"}}. */
 #include "server/task/part.h"
 
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/task/state.h"
 
 #include <string.h>

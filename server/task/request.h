@@ -3,7 +3,7 @@
 #pragma once
 
 #include "operators/base/settings.h"
-#include "server/formats/source.h"
+#include "operators/io/files/source.h"
 
 typedef struct rd_operation rd_operation;
 

@@ -2,7 +2,7 @@
 #include "server/task/request.h"
 
 #include "operators/base/file.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/task/operation.h"
 
 #include <errno.h>

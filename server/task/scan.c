@@ -1,7 +1,8 @@
 #include "server/task/scan.h"
 
-#include "server/formats/json_text.h"
-#include "server/schema/schema.h"
+#include "operators/io/scanners/side_files.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
 
 #include <string.h>
 #include <strings.h>

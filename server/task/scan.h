@@ -1,8 +1,8 @@
 /* A request's projections: their geometry, and their rows as line integrals. */
 #pragma once
 
-#include "operators/preprocess/center.h"
-#include "operators/preprocess/prepare.h"
+#include "operators/examine/center/center.h"
+#include "operators/steps/prepare.h"
 #include "server/task/layout.h"
 #include "server/task/state.h"
 

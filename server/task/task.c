@@ -2,10 +2,10 @@
 #include "server/task/state.h"
 
 #include "operators/base/clock.h"
-#include "server/debug/documents.h"
-#include "server/debug/kernel_dir.h"
-#include "server/formats/json_text.h"
-#include "server/schema/schema.h"
+#include "operators/custom/kernel_dir.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
+#include "server/captures/documents.h"
 
 #include <stdio.h>
 #include <string.h>

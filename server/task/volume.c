@@ -1,6 +1,6 @@
 #include "server/task/volume.h"
 
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* What is parsed and printed must parse again. */
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "tests/fuzz/target.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Each line of the input names a file of a series. */
-#include "server/formats/lines.h"
+#include "operators/text/lines.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -11,19 +11,21 @@ targets=("$@")
 [ $# -gt 0 ] || targets=(npy png tiff zip mrc json csv geometry_file json_text names params)
 work=${FUZZ_DIR:-build/fuzz}
 cc=${FUZZ_CC:-clang}
-packages=(nettle libcjson libpng zlib libtiff-4 hdf5 libzip)
+packages=(nettle libcjson libpng zlib libdeflate libtiff-4 hdf5 libzip)
 read -ra includes <<<"$(pkg-config --cflags "${packages[@]}")"
 read -ra libraries <<<"$(pkg-config --libs "${packages[@]}")"
 flags=(-std=c11 -O1 -g -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 "${includes[@]}"
     "-fsanitize=address,undefined" -fno-sanitize-recover=all)
 
 mkdir -p "$work/objects"
+mapfile -t sources < <(find operators/{base,text,io} -name '*.c')
+mapfile -t headers < <(find operators/{base,text,io} -name '*.h' -o -name '*.def')
 objects=()
-for source in operators/base/*.c server/formats/*.c; do
+for source in "${sources[@]}"; do
     object=$work/objects/${source//\//_}.o
     objects+=("$object")
     if [ ! -e "$object" ] ||
-        [ -n "$(find "$source" operators/base/*.h server/formats/*.{h,def} -newer "$object")" ]; then
+        [ -n "$(find "$source" "${headers[@]}" -newer "$object")" ]; then
         "$cc" "${flags[@]}" -fsanitize=fuzzer-no-link -c "$source" -o "$object"
     fi
 done

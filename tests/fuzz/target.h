@@ -1,7 +1,7 @@
 /* What the fuzz targets share. Each defines this entry point. */
 #pragma once
 
-#include "server/formats/format.h"
+#include "operators/io/formats/format.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,36 +1,52 @@
 #!/usr/bin/python3
-"""Fails when a file includes a folder or a library that its own folder may not use."""
+"""Fails when a file includes what its own folder may not use, or files include each other in a
+circle."""
+import graphlib
 import re
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-OPERATORS = "runtime array fft geometry linop projectors solvers analytic preprocess simulate"
+DEVICE = "runtime array"
+IO = "files blocks formats scanners input output"
+NUMERICS = f"{DEVICE} fft geometry linop projectors solvers analytic simulate methods"
 
 # Each folder may include itself, operators/base, and these. A row names only earlier rows.
 USES = {
     "operators/base": "",
+    "operators/text": "",
+    "operators/schema": "text",
     "operators/runtime": "",
     "operators/array": "runtime",
-    "operators/fft": "runtime array",
+    "operators/fft": DEVICE,
     "operators/geometry": "",
-    "operators/linop": "runtime array",
-    "operators/projectors": "runtime array geometry linop",
+    "operators/linop": DEVICE,
+    "operators/projectors": f"{DEVICE} geometry linop",
     "operators/solvers": "array linop",
-    "operators/analytic": "runtime array fft geometry projectors",
-    "operators/preprocess": "runtime array fft geometry",
-    "operators/simulate": "runtime array",
-    "operators/methods": OPERATORS,
-    "operators/api": f"{OPERATORS} methods",
-    "server/formats": "array",
-    "server/schema": "formats",
-    "server/store": "runtime array formats schema",
-    "server/debug": "runtime array projectors formats schema store",
-    "server/task": f"{OPERATORS} methods formats schema store debug",
-    "server/jobs": "runtime formats schema store debug task",
-    "server/cluster": "formats schema store task jobs",
-    "server/http": "runtime projectors methods formats schema store debug task jobs",
-    "server/cli": "runtime api formats schema store debug task jobs cluster http",
+    "operators/analytic": f"{DEVICE} fft geometry projectors",
+    "operators/simulate": DEVICE,
+    "operators/methods": f"{DEVICE} fft geometry linop projectors solvers analytic simulate",
+    "operators/custom": f"text {DEVICE} geometry linop projectors",
+    "operators/io/files": "",
+    "operators/io/blocks": "array files",
+    "operators/io/formats": "text files blocks",
+    "operators/io/scanners": "text files blocks formats",
+    "operators/io/input": "text files blocks formats scanners",
+    "operators/io/output": f"text {DEVICE} files blocks formats",
+    "operators/steps": f"{DEVICE} fft geometry",
+    "operators/engine": f"text schema {NUMERICS} custom {IO} steps",
+    "operators/examine": f"text schema {NUMERICS} {IO} steps engine",
+    "operators/operations": f"text schema {NUMERICS} custom {IO} steps engine examine",
+    "operators/api": f"text schema {NUMERICS} {IO} steps engine operations",
+    "server/store": f"text schema {DEVICE} {IO} engine",
+    "server/captures": f"text schema {DEVICE} custom",
+    "server/sandbox": f"text {DEVICE} custom {IO} store captures",
+    "server/jobs": f"text schema runtime {IO} engine operations store captures",
+    "server/cluster": f"text schema {IO} engine operations store jobs",
+    "server/http": f"text schema runtime projectors methods custom {IO} engine operations store "
+                   "captures sandbox jobs",
+    "server/cli": f"text schema runtime projectors {IO} engine operations api store captures "
+                  "sandbox jobs cluster http",
 }
 
 LIBRARY_USERS = {
@@ -38,16 +54,20 @@ LIBRARY_USERS = {
     "vkFFT.h": ("operators/fft",),
     "microhttpd.h": ("server/http",),
     "sqlite3.h": ("server/store", "server/jobs"),
-    "cjson/": ("server/",),
-    "png.h": ("server/formats",),
-    "tiffio.h": ("server/formats",),
-    "hdf5.h": ("server/formats",),
-    "zip.h": ("server/formats",),
+    "seccomp.h": ("server/sandbox",),
+    "png.h": ("operators/io/formats",),
+    "tiffio.h": ("operators/io/formats",),
+    "hdf5.h": ("operators/io/formats",),
+    "zip.h": ("operators/io/formats", "operators/io/input"),
 }
 
 
 def folder_of(path: str) -> str:
-    return "/".join(path.split("/")[:2])
+    return next((folder for folder in USES if path.startswith(folder + "/")), path)
+
+
+def short_name(folder: str) -> str:
+    return folder.split("/")[-1]
 
 
 def may_include(path: str, header: str) -> bool:
@@ -56,31 +76,57 @@ def may_include(path: str, header: str) -> bool:
         return header.startswith("kernels/") or header == "stdint.h"  # for a layout's host side
     for library, users in LIBRARY_USERS.items():
         if header.startswith(library):
-            return folder.startswith(users)
+            return folder in users
     if header.startswith("kernels/"):  # a layout that host and device share
         return folder.startswith("operators/")
     if not header.startswith(("operators/", "server/", "tests/")):
         return True
-    return target in (folder, "operators/base") or target.split("/")[1] in USES[folder].split()
+    uses = USES.get(folder, "").split()
+    return target in (folder, "operators/base") or short_name(target) in uses
 
 
-def faults() -> list[str]:
+def read_includes() -> dict[str, list[str]]:
+    files = (file for top in ("kernels", "operators", "server")
+             for file in sorted((ROOT / top).rglob("*")) if file.suffix in (".c", ".h", ".cl"))
+    return {file.relative_to(ROOT).as_posix():
+            re.findall(r'^#\s*include ["<](.+)[">]', file.read_text(), re.MULTILINE)
+            for file in files}
+
+
+def wrong_arrows(includes: dict[str, list[str]]) -> list[str]:
     found = []
     earlier: set[str] = set()
     for folder, uses in USES.items():
         found += [f"{folder} uses {name}, which is not above it"
                   for name in uses.split() if name not in earlier]
-        earlier.add(folder.split("/")[1])
-    for top in ("kernels", "operators", "server"):
-        for file in sorted((ROOT / top).rglob("*")):
-            if file.suffix not in (".c", ".h", ".cl"):
-                continue
-            path = file.relative_to(ROOT).as_posix()
-            headers = re.findall(r'^#\s*include ["<](.+)[">]', file.read_text(), re.MULTILINE)
-            found += [f"{path} may not include {header}"
-                      for header in headers if not may_include(path, header)]
-    return found
+        earlier.add(short_name(folder))
+    return found + [f"{path} may not include {header}" for path, headers in includes.items()
+                    for header in headers if not may_include(path, header)]
+
+
+def module_graph(includes: dict[str, list[str]]) -> dict[str, set[str]]:
+    """Takes a source file and the header of the same name as one."""
+    def sources_used(path: str) -> set[str]:
+        headers = includes[path] + includes.get(path[:-1] + "h", [])
+        return {header[:-1] + "c" for header in headers if header[:-1] + "c" in includes} - {path}
+
+    return {path: sources_used(path) for path in includes if path.endswith(".c")}
+
+
+def circles(graph: dict[str, set[str]]) -> list[str]:
+    found = []
+    while True:
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+            return found
+        except graphlib.CycleError as error:
+            circle = error.args[1][::-1]
+            found.append("a circle: " + " -> ".join(circle))
+            graph[circle[0]].remove(circle[1])
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(faults()) or None)
+    all_includes = read_includes()
+    file_graph = {path: set(headers) for path, headers in all_includes.items()}
+    faults = wrong_arrows(all_includes) + circles(file_graph) + circles(module_graph(all_includes))
+    sys.exit("\n".join(faults) or None)

@@ -1,6 +1,6 @@
 /* Evaluates an operator expression. */
 #include "operators/linop/inspect.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/task/layout.h"
 #include "server/task/leaves.h"
 #include "server/task/slabs.h"

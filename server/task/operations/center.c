@@ -1,4 +1,4 @@
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/task/scan.h"
 #include "server/task/slabs.h"
 

@@ -1,7 +1,7 @@
 /* Checks that a model's adjoint is the transpose of its forward projection. */
 #include "operators/array/vector.h"
 #include "operators/simulate/noise.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/task/slabs.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "operators/array/vector.h"
 #include "operators/simulate/noise.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/task/layout.h"
 #include "server/task/slabs.h"
 

@@ -1,6 +1,6 @@
 /* Says what a file holds, and what reconstruct would assume about it. */
-#include "server/formats/json_text.h"
-#include "server/schema/schema.h"
+#include "operators/schema/schema.h"
+#include "operators/text/json.h"
 #include "server/task/scan.h"
 
 static rd_status add_array(cJSON *object, const rd_frames *frames, rd_error *err) {

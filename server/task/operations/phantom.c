@@ -1,5 +1,5 @@
 #include "operators/geometry/phantom.h"
-#include "server/formats/json_text.h"
+#include "operators/text/json.h"
 #include "server/task/slabs.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "server/task/volume.h"
 
-#include "server/schema/schema.h"
+#include "operators/schema/schema.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "operators/base/file.h"
-#include "server/debug/records.h"
-#include "server/debug/replay.h"
+#include "server/captures/records.h"
+#include "server/captures/replay.h"
 #include "tests/unit/runtime/support.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "operators/base/file.h"
-#include "server/debug/kernel_dir.h"
+#include "operators/custom/kernel_dir.h"
 #include "tests/support/fixtures.h"
 
 #include <stdio.h>

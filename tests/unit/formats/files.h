@@ -1,9 +1,10 @@
 /* Reading and writing files in the formats' tests. All is freed when the test ends. */
 #pragma once
 
-#include "server/formats/frames.h"
-#include "server/formats/json_text.h"
-#include "server/formats/output.h"
+#include "operators/io/blocks/frames.h"
+#include "operators/io/input/open.h"
+#include "operators/io/output/output.h"
+#include "operators/text/json.h"
 #include "tests/support/harness.h"
 
 #include <string.h>

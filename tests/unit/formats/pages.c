@@ -1,4 +1,4 @@
-#include "server/formats/pages.h"
+#include "operators/io/files/pages.h"
 #include "tests/unit/formats/files.h"
 
 #include <sys/mman.h>

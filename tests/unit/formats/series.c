@@ -1,6 +1,6 @@
 /* Series of files, folders, and slabs. */
 #include "operators/base/file.h"
-#include "server/formats/slabs.h"
+#include "operators/io/formats/hdf5/h5_join.h"
 #include "tests/unit/formats/files.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Tables, angle lists and JSON, as people save them. */
-#include "server/formats/base64.h"
+#include "operators/text/base64.h"
 #include "tests/unit/formats/files.h"
 
 #include <math.h>

@@ -1,0 +1,31 @@
+/* What an opened file holds, and the limits within which it is read. */
+#pragma once
+
+#include "operators/base/hash.h"
+#include "operators/base/report.h"
+#include "operators/io/blocks/frames.h"
+
+#include <cjson/cJSON.h>
+
+typedef struct {
+    rd_frames *data;
+    rd_frames *flats, *darks; /* [frames][rows][bins], or NULL */
+    size_t flats_before;      /* when flats were taken both before and after the scan; else 0 */
+    const char *format;       /* as `format=` names it */
+    rd_digest version;        /* the same only for the same samples; empty when that is unknown */
+    /* Never NULL. The document of docs/formats.md, to which other programs' headers are
+     * translated; every member is optional:
+     *   "radond": its version;  "content": "image" or "sinogram";
+     *   "geometry": geometry parameters by name;  "parameters": the other parameters of the request
+     *   that made it;  "layout", "transpose": how its own axes are ordered;  "info": the report;
+     *   "defaults": other parameters that the file implies, such as log and open_beam */
+    cJSON *metadata;
+} rd_dataset;
+
+typedef struct {
+    const char *dataset;     /* an HDF5 path that overrides the search, or NULL */
+    const char *scratch_dir; /* for what must be unpacked */
+    size_t max_bytes;        /* of a decoded array: --max-array-size */
+    size_t max_memory;       /* of what must be decoded whole, in memory: --max-decoded-size */
+    size_t max_json_depth;   /* --max-json-depth */
+} rd_read_options;

@@ -1,0 +1,81 @@
+/* What a format provides. The fronts (dataset.c, output.c) do all that formats have in common. */
+#pragma once
+
+#include "operators/io/files/sink.h"
+#include "operators/io/formats/dataset.h"
+#include "operators/io/output/output.h"
+
+enum { RD_HEAD_BYTES = 4100 };
+
+/* A file being opened. */
+typedef struct {
+    const rd_source *source;
+    const rd_read_options *options; /* complete, and good for as long as the dataset */
+    rd_report *report;
+    rd_bytes bytes;
+    bool in_series;    /* one of many: the series looks for side files */
+    bool nested;       /* it came out of another file, and may not hold a third */
+    bool reopened;     /* it has opened before */
+    bool shape_only;   /* the samples will not be read */
+    rd_digest version; /* of the file; emptied by a format that reads other files too */
+} rd_reading;
+
+/* A file being written. */
+typedef struct {
+    const rd_write_options *options;
+    rd_space space; /* as it is stored */
+    rd_sink *sink;
+    uint64_t data_offset;
+    const cJSON *document; /* for `finish` and `encode` */
+} rd_writing;
+
+typedef struct {
+    rd_format_info info;
+    const char *aliases; /* other extensions and media types, between spaces */
+
+    /* `head` is the file's start, up to RD_HEAD_BYTES, followed by a NUL. */
+    bool (*probe)(const char *head, size_t size);
+    /* Fills in the dataset, whose metadata starts empty. The caller cleans up after a failure. */
+    rd_status (*open)(rd_reading *reading, rd_dataset *dataset, rd_error *err);
+
+    bool one_frame;     /* holds only two dimensions */
+    bool integers_only; /* so floats are always exported through a window */
+    bool signed_bytes;  /* it has no unsigned ones */
+    bool has_fortran_order;
+    /* Optional: the type that stores samples of `dtype`. */
+    rd_dtype (*stored_type)(rd_dtype dtype);
+    /* A format that stores samples as they lie in memory has them written in place: `begin` sets
+     * data_offset, and `finish` writes all that surrounds them. */
+    rd_status (*begin)(rd_writing *writing, rd_error *err);
+    rd_status (*finish)(rd_writing *writing, rd_error *err);
+    /* Any other writes the file from the finished array. With both ways, this one is for memory. */
+    rd_status (*encode)(rd_writing *writing, rd_frames *samples, rd_error *err);
+    /* Optional: writes the array as files in an empty folder. */
+    rd_status (*encode_folder)(rd_writing *writing, rd_frames *samples, const char *folder,
+                               rd_error *err);
+} rd_format;
+
+#define RD_FORMAT(name) extern const rd_format rd_format_##name;
+#include "operators/io/formats/formats.def"
+#undef RD_FORMAT
+
+/* Tells the format from the content; *format is NULL when it is none of them. */
+rd_status rd_format_detect(const rd_bytes *bytes, const rd_format **format, rd_error *err);
+
+/* Opens one file, whatever its format, and applies its window. Takes `reading` without bytes. */
+rd_status rd_reading_open(rd_reading *reading, rd_dataset *dataset, rd_error *err);
+/* Closes what a dataset holds, and empties it. */
+void rd_dataset_clear(rd_dataset *dataset);
+/* Checks a shape that a header claims, and holds it to --max-array-size. */
+rd_status rd_shape_check(const rd_space *space, const rd_read_options *options, rd_error *err);
+void rd_warn_of_colour(const rd_reading *reading);
+/* The options with their defaults filled in. */
+rd_read_options rd_read_options_complete(const rd_read_options *options);
+const char *rd_scratch_folder(const char *given);
+
+/* json.c: parses a file as JSON, within the limits on memory and depth. */
+rd_status rd_json_load(const rd_source *source, const rd_read_options *options, cJSON **out,
+                       rd_error *err);
+/* json.c: what rd_dataset_from_json does. */
+rd_status rd_json_array_open(const cJSON *value, rd_reading *reading, rd_dataset *dataset,
+                             rd_error *err);
