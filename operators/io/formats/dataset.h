@@ -4,6 +4,7 @@
 #include "operators/base/hash.h"
 #include "operators/base/report.h"
 #include "operators/io/blocks/frames.h"
+#include "operators/io/files/file_set.h"
 
 #include <cjson/cJSON.h>
 
@@ -13,6 +14,7 @@ typedef struct {
     size_t flats_before;      /* when flats were taken both before and after the scan; else 0 */
     const char *format;       /* as `format=` names it */
     rd_digest version;        /* the same only for the same samples; empty when that is unknown */
+    rd_file_set *files;       /* every file that it is read from, side files included */
     /* Never NULL. The document of docs/formats.md, to which other programs' headers are
      * translated; every member is optional:
      *   "radond": its version;  "content": "image" or "sinogram";
@@ -28,4 +30,5 @@ typedef struct {
     size_t max_bytes;        /* of a decoded array: --max-array-size */
     size_t max_memory;       /* of what must be decoded whole, in memory: --max-decoded-size */
     size_t max_json_depth;   /* --max-json-depth */
+    rd_file_set *files;      /* collects the files that are read, unless NULL */
 } rd_read_options;

@@ -71,8 +71,9 @@ static rd_status read_tilt_file(const rd_reading *reading, cJSON *metadata, rd_e
         RD_CHECK(rd_string_printf(&side_name, err, "%.*s.%s", stem, name, extensions[i]));
         st = rd_path_beside(source->root, source->path, side_name, &path, err);
         if (st == RD_OK)
-            st = rd_side_file_read(&(rd_source){.name = side_name, .path = path}, reading->options,
-                                   reading->report, metadata, NULL, err);
+            st = rd_side_file_read(
+                &(rd_source){.name = side_name, .path = path, .root = source->root},
+                reading->options, reading->report, metadata, NULL, err);
         free(path);
         free(side_name);
     }

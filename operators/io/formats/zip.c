@@ -106,6 +106,7 @@ static rd_status add_entries(rd_listing *listing, zip_t *archive, const rd_read_
 
 rd_status rd_listing_add_zip(rd_listing *listing, const rd_source *source,
                              const rd_read_options *options, rd_error *err) {
+    RD_CHECK(rd_file_set_add(options->files, source, err));
     zip_error_t error;
     zip_error_init(&error);
     zip_source_t *bytes = source->path

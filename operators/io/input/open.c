@@ -78,6 +78,7 @@ rd_status rd_reading_open(rd_reading *reading, rd_dataset *dataset, rd_error *er
     rd_status st = RD_OK;
     const rd_format *format = NULL;
     RD_TRY(start(dataset, err));
+    RD_TRY(rd_file_set_add(reading->options->files, reading->source, err));
     RD_TRY(rd_bytes_open(reading->source, &reading->bytes, err));
     if (reading->bytes.size == 0)
         RD_TRY(rd_fail(err, RD_ESYNTAX, NULL, "the file is empty"));
@@ -99,6 +100,7 @@ void rd_dataset_clear(rd_dataset *dataset) {
     rd_frames_close(dataset->darks);
     rd_frames_close(dataset->data);
     cJSON_Delete(dataset->metadata);
+    rd_file_set_free(dataset->files);
     *dataset = (rd_dataset){0};
 }
 
@@ -120,10 +122,15 @@ static rd_status new_dataset(const rd_read_options *given, struct opened **out, 
     opened->options.scratch_dir = memcpy(opened->texts, options.scratch_dir, size);
     if (options.dataset)
         opened->options.dataset = memcpy(opened->texts + size, options.dataset, path_size);
+    RD_CHECK(rd_file_set_new(&opened->options.files, err));
     return start(&opened->dataset, err);
 }
 
 static rd_status hand_over(struct opened *opened, rd_status st, rd_dataset **out) {
+    if (opened) {
+        opened->dataset.files = opened->options.files;
+        opened->options.files = NULL;
+    }
     if (st != RD_OK) {
         rd_dataset_close((rd_dataset *)opened);
         return st;

@@ -83,6 +83,7 @@ rd_status rd_side_file_read(const rd_source *source, const rd_read_options *opti
     rd_text text = {0};
     rd_label unused;
     const rd_format *format = NULL;
+    RD_TRY(rd_file_set_add(options->files, source, err));
     RD_TRY(rd_bytes_open(source, &bytes, err));
     RD_TRY(rd_format_detect(&bytes, &format, err));
     if (format == &rd_format_json) {

@@ -148,7 +148,9 @@ static rd_status open_external(rd_h5 *h5, hid_t dataset, hid_t creation, rd_raw_
     RD_TRY(rd_path_beside(h5->reading->source->root, parent, name, &path, err));
     if (H5Pget_external_count(creation) > 1 || !is_plain(dataset, layout))
         RD_TRY(rd_fail(err, RD_EINVALID, NULL, "only plain samples in a single file are read"));
-    RD_TRY(rd_bytes_open(&(rd_source){.path = path}, &bytes, err));
+    const rd_source source = {.path = path, .root = h5->reading->source->root};
+    RD_TRY(rd_file_set_add(h5->reading->options->files, &source, err));
+    RD_TRY(rd_bytes_open(&source, &bytes, err));
     RD_TRY(rd_frames_raw(&bytes, layout, out, err));
 done:
     rd_bytes_close(&bytes);

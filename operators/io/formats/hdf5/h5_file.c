@@ -100,9 +100,11 @@ rd_status rd_h5_open_beside(rd_h5 *h5, hid_t object, const char *name, hid_t *fi
     if (st != RD_OK && name[0] == '/' &&
         rd_path_beside(root, parent, rd_base_name(name), &path, &ignored) == RD_OK)
         st = RD_OK;
-    const rd_source source = {.path = path};
-    if (st == RD_OK && /* the first refuses what is not a plain file */
-        (rd_bytes_open(&source, &bytes, err) || rd_h5_open_source(&source, file, err)))
+    const rd_source source = {.path = path, .root = root};
+    if (st == RD_OK && /* rd_bytes_open refuses what is not a plain file */
+        (rd_bytes_open(&source, &bytes, err) ||
+         rd_file_set_add(h5->reading->options->files, &source, err) ||
+         rd_h5_open_source(&source, file, err)))
         st = rd_error_within(err, "%s", rd_base_name(name));
     rd_bytes_close(&bytes);
     free(path);

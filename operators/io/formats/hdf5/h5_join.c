@@ -14,7 +14,7 @@ struct join {
 
 static rd_status read_slab(const char *path, rd_space *space, cJSON *metadata, rd_error *err) {
     rd_status st = RD_OK;
-    rd_reading reading = {.source = &(rd_source){.path = path}};
+    rd_reading reading = {.source = &(rd_source){.path = path}, .options = &(rd_read_options){0}};
     rd_h5 h5 = {.reading = &reading};
     hid_t file = H5I_INVALID_HID;
     hid_t data = H5I_INVALID_HID;
