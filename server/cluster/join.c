@@ -2,7 +2,7 @@
 
 #include "operators/base/parallel.h"
 #include "operators/io/blocks/frames.h"
-#include "operators/io/formats/hdf5/h5_join.h"
+#include "operators/io/output/h5_join.h"
 #include "operators/schema/schema.h"
 #include "operators/text/json.h"
 #include "server/cluster/shard.h"
@@ -146,7 +146,7 @@ rd_status rd_join(const rd_plan *plan, const rd_join_options *options, rd_result
     RD_TRY(rd_parallel_for(plan->shards, STREAMS, take_shard, &j, err));
     RD_TRY(describe(&j, result, err));
     RD_TRY(j.output ? j.output->commit(j.output, result->metadata, err)
-                    : rd_slabs_join((const char *const *)j.paths, plan->shards, 0, result->metadata,
+                    : rd_slabs_join((const char *const *)j.paths, plan->shards, result->metadata,
                                     options->path, true, err));
     result->media_type = plan->whole.answer.format->media_type;
     result->extension = plan->whole.answer.format->extension;

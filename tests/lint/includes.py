@@ -55,10 +55,11 @@ LIBRARY_USERS = {
     "microhttpd.h": ("server/http",),
     "sqlite3.h": ("server/store", "server/jobs"),
     "seccomp.h": ("server/sandbox",),
-    "png.h": ("operators/io/formats",),
-    "tiffio.h": ("operators/io/formats",),
-    "hdf5.h": ("operators/io/formats",),
-    "zip.h": ("operators/io/formats", "operators/io/input"),
+    "png.h": ("operators/io/formats", "operators/io/output"),
+    "tiffio.h": ("operators/io/formats", "operators/io/output"),
+    "hdf5.h": ("operators/io/formats", "operators/io/output"),
+    "zip.h": ("operators/io/formats", "operators/io/input", "operators/io/output"),
+    "blosc.h": ("operators/io/formats", "operators/io/output"),
 }
 
 

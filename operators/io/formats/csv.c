@@ -1,6 +1,4 @@
-/* A matrix as text. It is written as bare numbers, which any reader takes; only a window, without
- * which they would mean nothing, gets a comment line. */
-#include "operators/io/blocks/printing.h"
+/* A matrix as text. */
 #include "operators/io/formats/document.h"
 #include "operators/text/table.h"
 
@@ -50,27 +48,4 @@ done:
     return st;
 }
 
-static void print_row(rd_text *text, const rd_space *space, size_t row, const void *samples) {
-    (void)row;
-    rd_samples_print(text, samples, space->dtype, rd_space_as_frames(space).dim[2], NULL);
-    rd_text_puts(text, "\n");
-}
-
-static rd_status encode(rd_writing *writing, rd_frames *samples, rd_error *err) {
-    rd_text title = {0};
-    double window[2];
-    if (rd_document_window(writing->document, window))
-        rd_text_printf(
-            &title, "# " RD_DOCUMENT_MARK "%d,\"dtype\":\"%s\",\"window\":[%.17g,%.17g]}\n",
-            RD_DOCUMENT_VERSION, rd_dtype_name(writing->space.dtype), window[0], window[1]);
-    const rd_status st = rd_sink_drain(writing->sink, &title, err);
-    rd_text_free(&title);
-    return st == RD_OK ? rd_print_rows(samples, print_row, writing->sink, err) : st;
-}
-
-const rd_format rd_format_csv = {.info = {"csv", "text/csv", "csv"},
-                                 .aliases = "txt",
-                                 .probe = probe,
-                                 .open = open_csv,
-                                 .one_frame = true,
-                                 .encode = encode};
+const rd_format rd_format_csv = {.name = "csv", .probe = probe, .open = open_csv};

@@ -1,9 +1,8 @@
-/* What a format provides. The fronts (dataset.c, output.c) do all that formats have in common. */
+/* What a format provides for reading. input/open.c does all that formats have in common. */
 #pragma once
 
 #include "operators/io/files/sink.h"
 #include "operators/io/formats/dataset.h"
-#include "operators/io/output/output.h"
 
 enum { RD_HEAD_BYTES = 4100 };
 
@@ -20,39 +19,12 @@ typedef struct {
     rd_digest version; /* of the file; emptied by a format that reads other files too */
 } rd_reading;
 
-/* A file being written. */
 typedef struct {
-    const rd_write_options *options;
-    rd_space space; /* as it is stored */
-    rd_sink *sink;
-    uint64_t data_offset;
-    const cJSON *document; /* for `finish` and `encode` */
-} rd_writing;
-
-typedef struct {
-    rd_format_info info;
-    const char *aliases; /* other extensions and media types, between spaces */
-
+    const char *name; /* as `format=` names it */
     /* `head` is the file's start, up to RD_HEAD_BYTES, followed by a NUL. */
     bool (*probe)(const char *head, size_t size);
     /* Fills in the dataset, whose metadata starts empty. The caller cleans up after a failure. */
     rd_status (*open)(rd_reading *reading, rd_dataset *dataset, rd_error *err);
-
-    bool one_frame;     /* holds only two dimensions */
-    bool integers_only; /* so floats are always exported through a window */
-    bool signed_bytes;  /* it has no unsigned ones */
-    bool has_fortran_order;
-    /* Optional: the type that stores samples of `dtype`. */
-    rd_dtype (*stored_type)(rd_dtype dtype);
-    /* A format that stores samples as they lie in memory has them written in place: `begin` sets
-     * data_offset, and `finish` writes all that surrounds them. */
-    rd_status (*begin)(rd_writing *writing, rd_error *err);
-    rd_status (*finish)(rd_writing *writing, rd_error *err);
-    /* Any other writes the file from the finished array. With both ways, this one is for memory. */
-    rd_status (*encode)(rd_writing *writing, rd_frames *samples, rd_error *err);
-    /* Optional: writes the array as files in an empty folder. */
-    rd_status (*encode_folder)(rd_writing *writing, rd_frames *samples, const char *folder,
-                               rd_error *err);
 } rd_format;
 
 #define RD_FORMAT(name) extern const rd_format rd_format_##name;

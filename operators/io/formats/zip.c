@@ -1,5 +1,4 @@
-/* A series of files in a ZIP archive, through libzip; written as one TIFF for each frame, which can
- * also go into a folder. */
+/* A series of files in a ZIP archive, through libzip. */
 
 #include "operators/io/input/listing.h"
 #include "operators/io/input/series.h"
@@ -125,12 +124,8 @@ rd_status rd_listing_add_zip(rd_listing *listing, const rd_source *source,
 
 static rd_status open_zip(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
     RD_CHECK(rd_series_open(reading->source, 1, reading, dataset, err));
-    dataset->format = rd_format_zip.info.name;
+    dataset->format = rd_format_zip.name;
     return RD_OK;
 }
 
-const rd_format rd_format_zip = {.info = {"zip", "application/zip", "zip"},
-                                 .probe = probe,
-                                 .open = open_zip,
-                                 .encode = rd_series_write_zip,
-                                 .encode_folder = rd_series_write_folder};
+const rd_format rd_format_zip = {.name = "zip", .probe = probe, .open = open_zip};

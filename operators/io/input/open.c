@@ -87,7 +87,7 @@ rd_status rd_reading_open(rd_reading *reading, rd_dataset *dataset, rd_error *er
         RD_TRY(rd_fail(err, RD_EFORMAT, NULL,
                        "this is not a format that radond reads; use PNG, TIFF, NPY, HDF5, MRC, "
                        "JSON, a table of numbers as text, or a ZIP of images"));
-    dataset->format = format->info.name;
+    dataset->format = format->name;
     RD_TRY(format->open(reading, dataset, err));
     RD_TRY(apply_document(dataset, reading->options, err));
 done:
@@ -190,7 +190,7 @@ rd_status rd_dataset_from_json(const cJSON *value, const rd_read_options *option
     struct opened *opened = NULL;
     RD_TRY(new_dataset(options, &opened, err));
     rd_reading reading = {.options = &opened->options, .report = report};
-    opened->dataset.format = rd_format_json.info.name;
+    opened->dataset.format = rd_format_json.name;
     RD_TRY(rd_json_array_open(value, &reading, &opened->dataset, err));
     RD_TRY(apply_document(&opened->dataset, &opened->options, err));
 done:

@@ -220,8 +220,8 @@ rd_status rd_series_open(const rd_source *sources, size_t count, const rd_readin
     RD_TRY(rd_frames_own(&dataset->data, listing, free_listing, err));
     listing = NULL;
     if (roles.data.count > 1 &&
-        ((const rd_format *)rd_output_format_find(dataset->format))->one_frame)
-        dataset->format = rd_format_tiff.info.name; /* an answer in it would not hold a volume */
+        (strcmp(dataset->format, "png") == 0 || strcmp(dataset->format, "csv") == 0))
+        dataset->format = rd_format_tiff.name; /* an answer in it would not hold a volume */
 done:
     if (st != RD_OK)
         rd_dataset_clear(dataset);

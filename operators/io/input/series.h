@@ -6,8 +6,3 @@
 /* Opens files, folders and ZIP archives as one scan. `reading` has no source of its own. */
 rd_status rd_series_open(const rd_source *sources, size_t count, const rd_reading *reading,
                          rd_dataset *dataset, rd_error *err);
-
-/* series_write.c */
-rd_status rd_series_write_zip(rd_writing *writing, rd_frames *samples, rd_error *err);
-rd_status rd_series_write_folder(rd_writing *writing, rd_frames *samples, const char *folder,
-                                 rd_error *err);

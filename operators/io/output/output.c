@@ -2,7 +2,7 @@
  * a spool, from which the commit writes the file. */
 #include "operators/base/file.h"
 #include "operators/io/blocks/transfer.h"
-#include "operators/io/formats/document.h"
+#include "operators/io/output/writer.h"
 
 #include <dirent.h>
 #include <math.h>
@@ -12,7 +12,7 @@
 
 struct output {
     rd_output front;
-    const rd_format *format;
+    const rd_writer *format;
     rd_write_options options; /* with the window filled in once it is known */
     char *path, *scratch_dir;
     char *folder; /* where a series is written before it gets its name */
@@ -55,17 +55,17 @@ static rd_status check_empty(const char *folder, rd_error *err) {
 }
 
 /* TIFF into a folder means the series. */
-static const rd_format *format_of(const rd_write_options *options) {
-    const rd_format *format = (const rd_format *)options->format;
-    return format == &rd_format_tiff && is_folder(options->path) ? &rd_format_zip : format;
+static const rd_writer *format_of(const rd_write_options *options) {
+    const rd_writer *format = (const rd_writer *)options->format;
+    return format == &rd_writer_tiff && is_folder(options->path) ? &rd_writer_zip : format;
 }
 
 bool rd_output_format_holds_one_slice(const rd_format_info *format) {
-    return ((const rd_format *)format)->one_frame;
+    return ((const rd_writer *)format)->one_frame;
 }
 
 rd_status rd_output_check(const rd_space *space, const rd_write_options *options, rd_error *err) {
-    const rd_format *format = format_of(options);
+    const rd_writer *format = format_of(options);
     const rd_space frames = rd_space_as_frames(space);
     const double *window = options->window;
     RD_CHECK(rd_space_check(space, err));
@@ -313,7 +313,7 @@ static rd_status create_target(struct output *output, const char *path, rd_error
 }
 
 static rd_status prepare(struct output *output, const rd_write_options *options, rd_error *err) {
-    const rd_format *format = output->format;
+    const rd_writer *format = output->format;
     const rd_space *space = &output->front.space;
     rd_writing *writing = &output->writing;
     RD_CHECK(

@@ -43,6 +43,10 @@ typedef struct {
     int bits;           /* 8 or 16 to export integers; 0 for float where the format has it */
     double window[2];   /* the values of the lowest and highest integer; NAN: the data's range */
     rd_report *report;
+    const cJSON *record; /* the metadata so far, or NULL; read only while opening */
+    const struct rd_file_set *const *inputs; /* files that must not be replaced */
+    size_t input_count;
+    bool overwrite; /* replace a file that radond did not write, or an earlier series */
 } rd_write_options;
 
 /* Refuses, before any work is done, what the format cannot hold. */

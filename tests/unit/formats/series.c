@@ -1,6 +1,6 @@
 /* Series of files, folders, and slabs. */
 #include "operators/base/file.h"
-#include "operators/io/formats/hdf5/h5_join.h"
+#include "operators/io/output/h5_join.h"
 #include "tests/unit/formats/files.h"
 
 #include <stdio.h>
@@ -134,16 +134,13 @@ TEST(format_series, slabs_join_into_a_virtual_dataset) {
     OK(rd_folder_make(io_path(folder, "100%%"), ERR));
     const char *slabs[] = {frame(folder, "100%/a.h5", 1).path, frame(folder, "b.h5", 2).path};
     rd_source joined = io_file(io_path(folder, "joined.h5"));
-    OK(rd_slabs_join(slabs, 2, 0, NULL, joined.path, false, ERR));
+    OK(rd_slabs_join(slabs, 2, NULL, joined.path, false, ERR));
     EXPECT(counts_from_one(io_open(joined, NULL)->data, 2));
-    OK(rd_slabs_join(slabs, 2, 1, NULL, io_path(folder, "rows.h5"), false, ERR));
-    rd_frames *rows = io_open(io_file(io_path(folder, "rows.h5")), NULL)->data;
-    EXPECT(rows->space.dim[1] == 4 && io_samples(rows)[5] == 1 && io_samples(rows)[6] == 2);
     rd_source confined = io_file(io_path(folder, "100%%/joined.h5"));
     confined.root = test_defer(realpath(io_path(folder, "100%%"), NULL), free);
-    OK(rd_slabs_join(slabs, 1, 0, NULL, confined.path, false, ERR));
+    OK(rd_slabs_join(slabs, 1, NULL, confined.path, false, ERR));
     OK(io_try(confined, &io_limits));
-    OK(rd_slabs_join(slabs, 2, 0, NULL, confined.path, false, ERR));
+    OK(rd_slabs_join(slabs, 2, NULL, confined.path, false, ERR));
     EXPECT_FAILS(io_try(confined, &io_limits), RD_EFORBIDDEN, "../b.h5");
     unlink(slabs[1]);
     EXPECT_FAILS(io_try(joined, &io_limits), RD_EINVALID, "b.h5 is missing");

@@ -1,5 +1,5 @@
 /* Bands of rows are deflated apart. Each ends on a whole byte, so together they are one stream. */
-#include "operators/io/formats/png_rows.h"
+#include "operators/io/output/writers/png_rows.h"
 
 #include <zlib.h>
 

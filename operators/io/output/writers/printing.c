@@ -1,4 +1,4 @@
-#include "operators/io/blocks/printing.h"
+#include "operators/io/output/writers/printing.h"
 
 /* Printing a byte takes about as long as copying this many. */
 enum { PARTS = 32, PRINTING_COST = 32 };

@@ -1,7 +1,6 @@
 /* An array as one TIFF for each frame, in a folder or a ZIP archive. The first file has the whole
  * metadata document; each of the others has what it needs to be read alone. */
-#include "operators/io/formats/document.h"
-#include "operators/io/input/series.h"
+#include "operators/io/output/writer.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -54,12 +53,12 @@ static rd_status write_page(const struct pages *pages, size_t index, rd_sink *si
                        .sink = sink,
                        .document = index == 0 ? pages->writing->document : pages->short_document};
     void *samples = NULL;
-    RD_CHECK(rd_format_tiff.begin(&page, err));
+    RD_CHECK(rd_writer_tiff.begin(&page, err));
     RD_CHECK(rd_frames_fetch(pages->samples, &box, &samples, err));
     const rd_status st =
         rd_sink_write(sink, page.data_offset, samples, rd_space_bytes(&page.space), err);
     free(samples);
-    return st == RD_OK ? rd_format_tiff.finish(&page, err) : st;
+    return st == RD_OK ? rd_writer_tiff.finish(&page, err) : st;
 }
 
 static rd_status write_file(void *context, size_t index, rd_error *err) {
@@ -77,8 +76,8 @@ done:
     return st;
 }
 
-rd_status rd_series_write_folder(rd_writing *writing, rd_frames *samples, const char *folder,
-                                 rd_error *err) {
+static rd_status write_folder(rd_writing *writing, rd_frames *samples, const char *folder,
+                              rd_error *err) {
     enum { BYTES_IN_FLIGHT = 16 << 20 };
     struct pages pages = {.writing = writing, .samples = samples, .folder = folder};
     rd_status st = start(&pages, err);
@@ -170,7 +169,7 @@ static bool add_page(zip_t *archive, struct entry *entry) {
            zip_file_set_mtime(archive, entry->index, JANUARY_1980, 0) == 0;
 }
 
-rd_status rd_series_write_zip(rd_writing *writing, rd_frames *samples, rd_error *err) {
+static rd_status write_zip(rd_writing *writing, rd_frames *samples, rd_error *err) {
     rd_status st = RD_OK;
     struct pages pages = {.writing = writing, .samples = samples, .err = err};
     struct entry *entries = NULL;
@@ -199,3 +198,6 @@ done:
     free(entries);
     return st;
 }
+
+const rd_writer rd_writer_zip = {
+    .info = {"zip", "application/zip", "zip"}, .encode = write_zip, .encode_folder = write_folder};

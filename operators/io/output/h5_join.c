@@ -1,12 +1,11 @@
-#include "operators/io/formats/hdf5/h5_join.h"
+#include "operators/io/output/h5_join.h"
 
 #include "operators/io/formats/document.h"
-#include "operators/io/formats/hdf5/h5_write.h"
+#include "operators/io/output/writers/h5.h"
 
 #include <string.h>
 
 struct join {
-    int axis;
     rd_space whole;
     rd_space *spaces;
     cJSON *first_metadata;
@@ -45,7 +44,7 @@ static rd_status add_slab(struct join *join, size_t index, const char *path, rd_
     }
     const cJSON *window = rd_json_get(metadata, "window");
     const cJSON *first_window = rd_json_get(join->first_metadata, "window");
-    frames.dim[join->axis] = join->whole.dim[join->axis] += frames.dim[join->axis];
+    frames.dim[0] = join->whole.dim[0] += frames.dim[0];
     if (!rd_space_equal(&frames, &join->whole) ||
         ((window || first_window) && !cJSON_Compare(window, first_window, true)))
         st = rd_fail(err, RD_EINVALID, NULL,
@@ -74,7 +73,7 @@ static rd_status map_slab(const struct join *join, size_t index, size_t first, c
     hsize_t start[3] = {0};
     hsize_t count[3];
     hsize_t dims[RD_MAX_RANK];
-    start[join->axis] = first;
+    start[0] = first;
     for (int i = 0; i < 3; i++)
         whole[i] = join->whole.dim[i], count[i] = frames.dim[i];
     for (int i = 0; i < space->rank; i++)
@@ -108,7 +107,7 @@ static rd_status write_join(const struct join *join, const char *const *slabs, s
     hid_t data = H5I_INVALID_HID;
     for (size_t i = 0, first = 0; i < count; i++) {
         RD_TRY(map_slab(join, i, first, slabs[i], own_path, creation, err));
-        first += rd_space_as_frames(&join->spaces[i]).dim[join->axis];
+        first += rd_space_as_frames(&join->spaces[i]).dim[0];
     }
     data = rd_h5_create_data(file, &join->whole, creation);
     RD_TRY(rd_h5_write_document(file, data, document, err));
@@ -121,12 +120,12 @@ done:
     return st;
 }
 
-rd_status rd_slabs_join(const char *const *slabs, size_t count, int axis, const cJSON *metadata,
+rd_status rd_slabs_join(const char *const *slabs, size_t count, const cJSON *metadata,
                         const char *path, bool durable, rd_error *err) {
-    if (count == 0 || axis < 0 || axis > 1)
-        return rd_fail(err, RD_EINVALID, NULL, "a join needs slabs, along frames or rows");
+    if (count == 0)
+        return rd_fail(err, RD_EINVALID, NULL, "a join needs slabs");
     rd_status st = RD_OK;
-    struct join join = {.axis = axis};
+    struct join join = {0};
     rd_sink sink = {0};
     cJSON *document = NULL;
     RD_TRY(RD_ALLOC(join.spaces, count, err));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operators/io/formats/hdf5/h5_file.h"
+#include "operators/io/output/writer.h"
 
 #define RD_H5_DATA "/exchange/data"
 
