@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { PIECE_BYTES = 1 << 20, BYTES_PER_THREAD = 2 << 20, MOST_THREADS = 32 };
+enum { DECODED_BYTES_PER_THREAD = 256 << 10 };
 
 rd_status rd_box_check(const rd_space *space, const rd_box *box, rd_error *err) {
     const rd_box whole = rd_box_whole(space);
@@ -113,11 +114,22 @@ static rd_status work_alone(void *context, size_t item, rd_error *err) {
     return st;
 }
 
-rd_status rd_spread(size_t count, size_t bytes, rd_work_fn *work, void *context, rd_error *err) {
-    const size_t worth = RD_MIN(bytes / BYTES_PER_THREAD, (size_t)MOST_THREADS);
+static rd_status spread_over(size_t worth, size_t count, rd_work_fn *work, void *context,
+                             rd_error *err) {
     if (spreading || count < 2 || worth < 2)
         return rd_parallel_for(count, 1, work, context, err);
     const size_t cores = rd_host_cores();
     struct spread spread = {work, context};
     return rd_parallel_for(count, RD_MIN(worth, cores), work_alone, &spread, err);
+}
+
+rd_status rd_spread(size_t count, size_t bytes, rd_work_fn *work, void *context, rd_error *err) {
+    return spread_over(RD_MIN(bytes / BYTES_PER_THREAD, (size_t)MOST_THREADS), count, work, context,
+                       err);
+}
+
+rd_status rd_spread_decoding(size_t count, size_t bytes, size_t threads, rd_work_fn *work,
+                             void *context, rd_error *err) {
+    return spread_over(RD_MIN(bytes / DECODED_BYTES_PER_THREAD, threads), count, work, context,
+                       err);
 }

@@ -27,3 +27,6 @@ rd_status rd_box_runs(const rd_space *space, const rd_box *box, rd_run_fn *visit
 /* rd_parallel_for, with as many threads as work on `bytes` of samples is worth; but with one when
  * it is called from such work. */
 rd_status rd_spread(size_t count, size_t bytes, rd_work_fn *work, void *context, rd_error *err);
+/* The same for decoding, which is worth a thread for fewer bytes, on at most `threads`. */
+rd_status rd_spread_decoding(size_t count, size_t bytes, size_t threads, rd_work_fn *work,
+                             void *context, rd_error *err);

@@ -13,6 +13,7 @@ struct rd_frames {
     /* How many frames are decoded, whole, to give any part of one; 0 when a block costs only its
      * own samples. The engine then has each decoded once. */
     size_t decoded_together;
+    size_t decoding_bytes; /* the host memory that one read takes at most, besides its block */
     /* Reads a block, densely and in the host's byte order. Several threads may call it at once. */
     rd_status (*read)(rd_frames *frames, const rd_box *box, void *host, rd_error *err);
     /* Optional, for arrays that live on a device: gives the whole array there, to be read only, or
@@ -44,6 +45,10 @@ rd_status rd_frames_reverse(rd_frames **frames, const rd_space *space, rd_error 
 /* The other way: the samples in Fortran order, as [columns][rows][frames]. */
 rd_status rd_frames_to_fortran(rd_frames **frames, rd_error *err);
 rd_space rd_space_reversed(const rd_space *space);
+/* Three axes in another order: axis i of the result is axis order[i] of *frames. */
+rd_status rd_frames_permute(rd_frames **frames, const int order[3], rd_error *err);
+/* The rows, the columns or both in reverse order. */
+rd_status rd_frames_flip(rd_frames **frames, bool rows, bool columns, rd_error *err);
 /* Another shape with the same frames, rows and columns. */
 rd_status rd_frames_reshape(rd_frames **frames, const rd_space *space, rd_error *err);
 /* Has `release(object)` called once the array is closed. */
@@ -51,6 +56,8 @@ rd_status rd_frames_own(rd_frames **frames, void *object, void (*release)(void *
 /* Frames indices[0], indices[1], ... */
 rd_status rd_frames_select(rd_frames **frames, const size_t *indices, size_t count, rd_error *err);
 rd_status rd_frames_convert(rd_frames **frames, rd_dtype dtype, rd_scaling scaling, rd_error *err);
+/* Scaled values, as floats; the samples as they are if the scaling changes nothing. */
+rd_status rd_frames_scale(rd_frames **frames, rd_scaling scaling, rd_error *err);
 
 /* Reads a block into new memory, which the caller frees. */
 rd_status rd_frames_fetch(rd_frames *frames, const rd_box *box, void **samples, rd_error *err);

@@ -9,6 +9,8 @@ struct view {
     rd_frames frames;
     rd_frames *inner;
     rd_scaling scaling;
+    int order[3];
+    bool flips_rows, flips_columns;
     void *object;
     void (*release)(void *);
     size_t indices[];
@@ -28,6 +30,7 @@ static struct view *wrap(rd_frames **frames, rd_frames outer, size_t index_count
         view->frames = outer;
         view->frames.close = close_view;
         view->frames.decoded_together = (*frames)->decoded_together;
+        view->frames.decoding_bytes = (*frames)->decoding_bytes;
         view->inner = *frames;
         *frames = &view->frames;
     }
@@ -119,6 +122,83 @@ rd_status rd_frames_to_fortran(rd_frames **frames, rd_error *err) {
     return st == RD_OK ? rd_frames_reverse(frames, &reversed, err) : st;
 }
 
+static rd_status read_permuted(rd_frames *frames, const rd_box *box, void *host, rd_error *err) {
+    const struct view *view = (struct view *)frames;
+    const int *order = view->order;
+    const size_t size = rd_dtype_size(frames->space.dtype);
+    rd_box stored = {0};
+    for (int i = 0; i < 3; i++) {
+        stored.first[order[i]] = box->first[i];
+        stored.count[order[i]] = box->count[i];
+    }
+    const size_t stride[3] = {stored.count[1] * stored.count[2], stored.count[2], 1};
+    void *samples = NULL;
+    RD_CHECK(rd_frames_fetch(view->inner, &stored, &samples, err));
+    for (size_t f = 0; f < box->count[0]; f++)
+        for (size_t r = 0; r < box->count[1]; r++)
+            gather((char *)host + (f * box->count[1] + r) * box->count[2] * size,
+                   (char *)samples + (f * stride[order[0]] + r * stride[order[1]]) * size,
+                   stride[order[2]], box->count[2], size);
+    free(samples);
+    return RD_OK;
+}
+
+rd_status rd_frames_permute(rd_frames **frames, const int order[3], rd_error *err) {
+    if (order[0] == 0 && order[1] == 1)
+        return RD_OK;
+    const rd_space stored = rd_space_as_frames(&(*frames)->space);
+    const rd_space space =
+        rd_space3(stored.dtype, stored.dim[order[0]], stored.dim[order[1]], stored.dim[order[2]]);
+    struct view *view = wrap(frames, (rd_frames){.space = space, .read = read_permuted}, 0);
+    if (!view)
+        return rd_fail_memory(err);
+    memcpy(view->order, order, sizeof view->order);
+    if (order[0] != 0 && view->frames.decoded_together > 0) /* each stored frame has a part */
+        view->frames.decoded_together = space.dim[0];
+    return RD_OK;
+}
+
+/* Reverses the order of `count` items of `size` bytes. */
+static void reverse_items(char *items, size_t count, size_t size) {
+    for (char *low = items, *high = items + (count - 1) * size; low < high;
+         low += size, high -= size)
+        for (size_t i = 0; i < size; i++) {
+            const char byte = low[i];
+            low[i] = high[i];
+            high[i] = byte;
+        }
+}
+
+static rd_status read_flipped(rd_frames *frames, const rd_box *box, void *host, rd_error *err) {
+    const struct view *view = (struct view *)frames;
+    const rd_box whole = rd_box_whole(&frames->space);
+    const size_t size = rd_dtype_size(frames->space.dtype);
+    const size_t row_bytes = box->count[2] * size;
+    rd_box stored = *box;
+    if (view->flips_rows)
+        stored.first[1] = whole.count[1] - box->first[1] - box->count[1];
+    if (view->flips_columns)
+        stored.first[2] = whole.count[2] - box->first[2] - box->count[2];
+    RD_CHECK(view->inner->read(view->inner, &stored, host, err));
+    for (size_t f = 0; view->flips_rows && f < box->count[0]; f++)
+        reverse_items((char *)host + f * box->count[1] * row_bytes, box->count[1], row_bytes);
+    for (size_t r = 0; view->flips_columns && r < box->count[0] * box->count[1]; r++)
+        reverse_items((char *)host + r * row_bytes, box->count[2], size);
+    return RD_OK;
+}
+
+rd_status rd_frames_flip(rd_frames **frames, bool rows, bool columns, rd_error *err) {
+    if (!rows && !columns)
+        return RD_OK;
+    const rd_frames outer = {.space = (*frames)->space, .read = read_flipped};
+    struct view *view = wrap(frames, outer, 0);
+    if (!view)
+        return rd_fail_memory(err);
+    view->flips_rows = rows;
+    view->flips_columns = columns;
+    return RD_OK;
+}
+
 static rd_status read_selected(rd_frames *frames, const rd_box *box, void *host, rd_error *err) {
     const struct view *view = (struct view *)frames;
     const size_t *indices = view->indices + box->first[0];
@@ -172,6 +252,8 @@ static rd_status read_converted(rd_frames *frames, const rd_box *box, void *host
     const size_t bytes = box->count[1] * box->count[2] * rd_dtype_size(frames->space.dtype);
     struct conversion job = {(struct view *)frames, box, host,
                              rd_ceil_div(CONVERSION_BYTES, bytes)};
+    if (frames->decoding_bytes > 0) /* the decoder has its own threads, and its own limit on them */
+        job.step = box->count[0];
     return rd_spread(rd_ceil_div(box->count[0], job.step), box->count[0] * bytes, convert_frames,
                      &job, err);
 }
@@ -186,4 +268,11 @@ rd_status rd_frames_convert(rd_frames **frames, rd_dtype dtype, rd_scaling scali
         return rd_fail_memory(err);
     view->scaling = scaling;
     return RD_OK;
+}
+
+rd_status rd_frames_scale(rd_frames **frames, rd_scaling scaling, rd_error *err) {
+    if (scaling.scale == 1 && scaling.offset == 0)
+        return RD_OK;
+    const bool wide = rd_dtype_size((*frames)->space.dtype) == 8;
+    return rd_frames_convert(frames, wide ? RD_FLOAT64 : RD_FLOAT32, scaling, err);
 }

@@ -20,7 +20,9 @@ typedef struct {
      *   "radond": its version;  "content": "image" or "sinogram";
      *   "geometry": geometry parameters by name;  "parameters": the other parameters of the request
      *   that made it;  "layout", "transpose": how its own axes are ordered;  "info": the report;
-     *   "defaults": other parameters that the file implies, such as log and open_beam */
+     *   "defaults": other parameters that the file implies, such as log and open_beam;
+     *   "timing": "flat_positions", the number of views before each flat, and "exposures", lists
+     *   for "data", "flats" and "darks";  "findings": what the reader put right */
     cJSON *metadata;
 } rd_dataset;
 
@@ -31,4 +33,10 @@ typedef struct {
     size_t max_memory;       /* of what must be decoded whole, in memory: --max-decoded-size */
     size_t max_json_depth;   /* --max-json-depth */
     rd_file_set *files;      /* collects the files that are read, unless NULL */
+    /* The memory that one read may take to decode on several threads; 0 for no limit. One thread
+     * always may: see rd_frames.decoding_bytes. */
+    size_t max_decoding;
+    rd_raw_layout raw;  /* of files without a header; its rank is 0 when there are none */
+    bool raw_any_count; /* such a file may hold another number of frames, as flats do */
+    bool as_stored;     /* a TIFF's orientation is not applied */
 } rd_read_options;

@@ -130,3 +130,13 @@ rd_status rd_document_set_angles(cJSON *metadata, const double *angles, size_t c
         RD_CHECK(rd_json_set(geometry, "angle_unit", cJSON_CreateString("deg"), err));
     return RD_OK;
 }
+
+rd_status rd_document_add_finding(cJSON *metadata, const char *name, const char *message,
+                                  rd_error *err) {
+    if (!cJSON_IsArray(rd_json_get(metadata, "findings")))
+        RD_CHECK(rd_json_set(metadata, "findings", cJSON_CreateArray(), err));
+    cJSON *finding = cJSON_CreateObject();
+    cJSON_AddItemToArray(rd_json_get(metadata, "findings"), finding);
+    RD_CHECK(rd_json_set(finding, "name", cJSON_CreateString(name), err));
+    return rd_json_set(finding, "message", cJSON_CreateString(message), err);
+}

@@ -27,6 +27,9 @@ bool rd_document_window(const cJSON *document, double window[2]);
 double rd_document_pixel_size(const cJSON *document);
 /* Reads a list of positive whole numbers into the rank and dimensions. */
 bool rd_shape_from_json(const cJSON *shape, rd_space *space);
+/* Adds to "findings": something that the reader put right by itself. */
+rd_status rd_document_add_finding(cJSON *metadata, const char *name, const char *message,
+                                  rd_error *err);
 /* Sets geometry.angles, with angle_unit "deg" when `unit` (which may be NULL) names one. */
 rd_status rd_document_set_angles(cJSON *metadata, const double *angles, size_t count,
                                  const char *unit, rd_error *err);

@@ -1,4 +1,4 @@
-/* What a format provides for reading. input/open.c does all that formats have in common. */
+/* What a format provides for reading. reading.c does all that formats have in common. */
 #pragma once
 
 #include "operators/io/files/sink.h"
@@ -30,16 +30,26 @@ typedef struct {
 #define RD_FORMAT(name) extern const rd_format rd_format_##name;
 #include "operators/io/formats/formats.def"
 #undef RD_FORMAT
+extern const rd_format rd_format_raw; /* which no content tells */
 
 /* Tells the format from the content; *format is NULL when it is none of them. */
 rd_status rd_format_detect(const rd_bytes *bytes, const rd_format **format, rd_error *err);
+/* The same, but where the options describe raw files, a file is one if it has their size or is of
+ * no known format. */
+rd_status rd_format_detect_for(const rd_read_options *options, const rd_bytes *bytes,
+                               const rd_format **format, rd_error *err);
 
 /* Opens one file, whatever its format, and applies its window. Takes `reading` without bytes. */
 rd_status rd_reading_open(rd_reading *reading, rd_dataset *dataset, rd_error *err);
+/* Gives the array the rank that it was written with, and the values that its integers stand for. */
+rd_status rd_dataset_apply_document(rd_dataset *dataset, const rd_read_options *options,
+                                    rd_error *err);
 /* Closes what a dataset holds, and empties it. */
 void rd_dataset_clear(rd_dataset *dataset);
 /* Checks a shape that a header claims, and holds it to --max-array-size. */
 rd_status rd_shape_check(const rd_space *space, const rd_read_options *options, rd_error *err);
+/* How many of an array's `pieces` may be decoded at once, if each takes `bytes_each` of memory. */
+size_t rd_decoding_threads(const rd_read_options *options, size_t bytes_each, size_t pieces);
 void rd_warn_of_colour(const rd_reading *reading);
 /* The options with their defaults filled in. */
 rd_read_options rd_read_options_complete(const rd_read_options *options);
