@@ -59,7 +59,7 @@ __kernel void RD_KERNEL(__global real2 *data, __global const real2 *twiddles, ul
     run bundles[RD_LENGTH];
     __global run *row[RD_BUNDLE];
     EACH(i, RD_BUNDLE) {
-        const ulong index = min((ulong)get_group_id(0) * RD_BUNDLE + i, rows - 1);
+        const ulong index = min((ulong)get_global_id(0) * RD_BUNDLE + i, rows - 1);
         row[i] = (__global run *)(data + index * RD_LENGTH);
     }
     load_rows(bundles, row);

@@ -27,6 +27,17 @@ typedef RD_JOIN(RD_REAL, 16) real16;
 #define RD_LOCAL_2 1
 #endif
 
+/* The runtime runs a long launch in pieces, at global offsets. This counts the groups from the
+ * start of the whole launch. */
+#if defined(RD_IN_PIECES) && !defined(RD_VIRTUAL_RANK)
+static inline size_t rd_group_id(uint d) {
+    const size_t offset = get_global_offset(d);
+    return get_group_id(d) + (offset ? offset / get_local_size(d) : 0);
+}
+#undef get_group_id
+#define get_group_id(d) rd_group_id(d)
+#endif
+
 /* n is an argument, so any launch size covers it. */
 #define RD_FOR_EACH(i, n) for (ulong i = get_global_id(0); i < (n); i += get_global_size(0))
 

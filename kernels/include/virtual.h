@@ -2,7 +2,8 @@
  * more groups than a device takes. The runtime puts this and the grid's sizes ahead of a source. */
 
 static inline ulong rd_virtual_group_id(uint d) {
-    const ulong line = (get_group_id(1) * (ulong)get_num_groups(0) + get_group_id(0));
+    const ulong line =
+        get_group_id(1) * (ulong)get_num_groups(0) + get_global_id(0) / get_local_size(0);
     const ulong index = line / RD_VIRTUAL_STRIDE(d);
     return d + 1 == RD_VIRTUAL_RANK ? index : index % RD_VIRTUAL_GROUPS(d);
 }

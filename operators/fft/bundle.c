@@ -93,7 +93,7 @@ bool rd_fft_bundle(rd_fft_recipe *recipe, const rd_fft_problem *problem) {
         "#define RD_REAL %s\n#define RD_BUNDLE %zu\n#define RD_LENGTH %zu\n"
         "#define RD_ITEMS %zuu\n#define RD_KERNEL %s\n#include \"kernels/fft/bundle.h\"\n",
         problem->dtype == RD_FLOAT64 ? "double" : "float", rd_fft_bundle_rows(problem->dtype),
-        problem->width, pass->local[0], pass->kernel);
+        problem->length, pass->local[0], pass->kernel);
     if (!rewrite(pass->text + pass->preamble_size, &text)) {
         rd_text_free(&text);
         return false;

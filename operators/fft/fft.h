@@ -1,9 +1,10 @@
 /* Discrete Fourier transforms of arrays, in place, on their device. Nothing is normalised: a
  * forward and then an inverse transform multiply every sample by the length. Plans are kept with
- * the device, and depend on the lengths alone, not on how many rows or frames there are. */
+ * the device, and depend on the lengths alone, not on how many rows there are. */
 #pragma once
 
 #include "operators/array/array.h"
+#include "operators/runtime/verdict.h"
 
 /* The forward transform has exp(-2 pi i jk / n). */
 typedef enum { RD_FFT_FORWARD, RD_FFT_INVERSE } rd_fft_direction;
@@ -18,5 +19,6 @@ size_t rd_fft_length(size_t samples);
 
 /* Transforms each row of [...][length][2]. */
 rd_status rd_fft_rows(rd_array *array, rd_fft_direction direction, rd_error *err);
-/* Transforms each frame of [...][height][width][2] along both axes. */
-rd_status rd_fft_frames(rd_array *array, rd_fft_direction direction, rd_error *err);
+
+/* For `radond doctor`: compares transforms of typical lengths with their closed forms. */
+rd_status rd_fft_try_all(rd_queue *queue, const rd_trial_log *log, rd_error *err);

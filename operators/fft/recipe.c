@@ -135,7 +135,7 @@ static char *renumber_groups(const char *source, const size_t groups[3], const s
     rd_text text = {0};
     rd_text_printf(&text,
                    "uint rd_group(uint axis) {\n"
-                   "    const uint group = get_group_id(0), x = %zuu, y = %zuu;\n"
+                   "    const uint group = get_global_id(0) / %zuu, x = %zuu, y = %zuu;\n"
                    "    return axis == 0 ? group %% x : axis == 1 ? group / x %% y : group / x / y;"
                    "\n}\n"
                    "#undef get_group_id\n"
@@ -144,7 +144,7 @@ static char *renumber_groups(const char *source, const size_t groups[3], const s
                    "#define get_global_id(axis) \\\n"
                    "    (get_group_id(axis) * (axis == 0 ? %zu : axis == 1 ? %zu : %zu) + "
                    "get_local_id(axis))\n%s",
-                   groups[0], groups[1], local[0], local[1], local[2], source);
+                   local[0], groups[0], groups[1], local[0], local[1], local[2], source);
     if (text.failed)
         rd_text_free(&text);
     return text.data;
@@ -211,11 +211,10 @@ static VkFFTResult generate(recorder *r, const rd_fft_problem *problem, VkFFTApp
     cl_context context = (cl_context)r;
     cl_command_queue queue = (cl_command_queue)r;
     const bool inverse = problem->direction == RD_FFT_INVERSE;
-    uint64_t bytes =
-        r->batch * problem->height * problem->width * 2 * rd_dtype_size(problem->dtype);
+    uint64_t bytes = r->batch * problem->length * 2 * rd_dtype_size(problem->dtype);
     const VkFFTConfiguration configuration = {
-        .FFTdim = problem->height == 1 ? 1 : 2,
-        .size = {problem->width, problem->height, 1},
+        .FFTdim = 1,
+        .size = {problem->length, 1, 1},
         .coordinateFeatures = 2, /* with 1, the number of rows would be written into the code */
         .numberBatches = r->batch / 2,
         .doublePrecision = problem->dtype == RD_FLOAT64,
@@ -243,7 +242,7 @@ rd_status rd_fft_recipe_make(const rd_device_info *device, const rd_fft_problem 
                              rd_fft_recipe *recipe, rd_error *err) {
     /* VkFFT shapes its code to the batch, so it is told of one that fills any device. */
     const size_t busy_samples = (size_t)1 << 23;
-    recorder r = {device, recipe, 2 * (2 + busy_samples / (problem->height * problem->width))};
+    recorder r = {device, recipe, 2 * (2 + busy_samples / problem->length)};
     VkFFTApplication *app = NULL;
     RD_CHECK(RD_ALLOC(app, 1, err));
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -255,8 +254,8 @@ rd_status rd_fft_recipe_make(const rd_device_info *device, const rd_fft_problem 
     free(app);
     if (result != VKFFT_SUCCESS)
         return rd_fail(err, RD_EDEVICE, NULL,
-                       "VkFFT cannot transform %zu x %zu samples on %s (its error %d)",
-                       problem->height, problem->width, device->name, (int)result);
+                       "VkFFT cannot transform rows of %zu samples on %s (its error %d)",
+                       problem->length, device->name, (int)result);
     return RD_OK;
 }
 

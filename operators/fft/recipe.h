@@ -7,7 +7,7 @@ enum { RD_FFT_MAX_PASSES = 8, RD_FFT_MAX_OPERANDS = 6 };
 
 typedef struct {
     rd_dtype dtype;
-    size_t height, width; /* of one transform; a height of 1 for a row */
+    size_t length; /* of a row */
     rd_fft_direction direction;
     bool long_indices;
 } rd_fft_problem;

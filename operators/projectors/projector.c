@@ -1,6 +1,8 @@
 #include "operators/projectors/projector.h"
 
-#include "operators/projectors/backend.h"
+#include "operators/projectors/planar/cpu.h"
+#include "operators/projectors/planar/gpu.h"
+#include "operators/projectors/trial.h"
 
 #include <string.h>
 
@@ -10,54 +12,86 @@ typedef struct {
     rd_projection projection;
     const rd_backend *backend;
     void *state;
+    bool untried[2]; /* in each direction: whether the variant has yet to pass its trial */
 } projector;
+
+static rd_status open_backend(projector *self, rd_error *err) {
+    const rd_projection *projection = &self->projection;
+    self->backend = projection->geometry->planar ? rd_planar_backend(projection)
+                                                 : rd_spatial_backend(projection);
+    return self->backend->open(projection, &self->state, err);
+}
+
+static void close_backend(projector *self) {
+    if (self->state)
+        self->backend->close(self->state);
+    self->state = NULL;
+}
+
+/* A trial builds kernels, so a direction has its own only when it is first used. */
+static rd_status settle_variant(projector *self, rd_direction direction, rd_error *err) {
+    rd_variant trusted;
+    RD_CHECK(rd_variant_trusted(&self->projection, direction, &trusted, err));
+    if (trusted != self->projection.variant || !self->state) {
+        close_backend(self);
+        self->projection.variant = trusted;
+        self->untried[RD_FORWARD] = self->untried[RD_ADJOINT] = true;
+        if (open_backend(self, err) != RD_OK) {
+            close_backend(self);
+            return rd_error_status(err);
+        }
+    }
+    self->untried[direction] = false;
+    return RD_OK;
+}
+
+static rd_status apply(projector *self, rd_direction direction, double alpha, const rd_array *in,
+                       double beta, rd_array *out, rd_error *err) {
+    if (self->untried[direction])
+        RD_CHECK(settle_variant(self, direction, err));
+    return self->backend->apply(self->state, direction, alpha, in, beta, out, err);
+}
 
 static rd_status forward(rd_op *op, double alpha, const rd_array *in, double beta, rd_array *out,
                          rd_error *err) {
-    const projector *self = (projector *)op;
+    projector *self = (projector *)op;
     if (self->projection.weights == RD_WEIGHTS_FBP)
         return rd_fail(err, RD_EINTERNAL, NULL, "the backprojection of FBP has no forward");
-    return self->backend->apply(self->state, RD_FORWARD, alpha, in, beta, out, err);
+    return apply(self, RD_FORWARD, alpha, in, beta, out, err);
 }
 
 static rd_status adjoint(rd_op *op, double alpha, const rd_array *in, double beta, rd_array *out,
                          rd_error *err) {
-    const projector *self = (projector *)op;
-    return self->backend->apply(self->state, RD_ADJOINT, alpha, in, beta, out, err);
+    return apply((projector *)op, RD_ADJOINT, alpha, in, beta, out, err);
 }
 
 static rd_status subset(rd_op *op, size_t index, size_t count, rd_op **part, rd_error *err) {
-    rd_projection projection = ((projector *)op)->projection;
+    const projector *whole = (projector *)op;
+    rd_projection projection = whole->projection;
     rd_geometry *views = NULL;
     RD_CHECK(rd_geometry_subset(projection.geometry, index, count, &views, err));
     projection.geometry = views;
     const rd_status st = rd_projector_new(&projection, part, err);
+    if (st == RD_OK)
+        memcpy(((projector *)*part)->untried, whole->untried, sizeof whole->untried);
     rd_geometry_free(views);
     return st;
 }
 
 static void destroy(rd_op *op) {
     projector *self = (projector *)op;
-    if (self->state)
-        self->backend->close(self->state);
+    close_backend(self);
     rd_geometry_free(self->geometry);
     free(self);
-}
-
-static rd_status backend_of(const rd_projection *projection, const rd_backend **backend,
-                            rd_error *err) {
-    if (projection->dtype == RD_FLOAT64 && !rd_queue_info(projection->queue)->has_float64)
-        return rd_fail(err, RD_EINVALID, "dtype", "%s has no float64: use dtype=float32",
-                       rd_queue_info(projection->queue)->name);
-    *backend = projection->geometry->planar ? rd_planar_backend(projection)
-                                            : rd_spatial_backend(projection);
-    return RD_OK;
 }
 
 rd_status rd_projector_new(const rd_projection *projection, rd_op **out, rd_error *err) {
     static const rd_op_vtable vtable = {forward, adjoint, subset, destroy};
     rd_status st = RD_OK;
     projector *self = NULL;
+    if (projection->dtype == RD_FLOAT64 && !rd_queue_info(projection->queue)->has_float64)
+        return rd_fail(err, RD_EINVALID, "dtype", "%s has no float64: use dtype=float32",
+                       rd_queue_info(projection->queue)->name);
     RD_CHECK(RD_ALLOC(self, 1, err));
     self->op = (rd_op){.vtable = &vtable,
                        .name = "projection",
@@ -68,8 +102,7 @@ rd_status rd_projector_new(const rd_projection *projection, rd_op **out, rd_erro
     RD_TRY(rd_geometry_copy(projection->geometry, &self->geometry, err));
     self->projection = *projection;
     self->projection.geometry = self->geometry;
-    RD_TRY(backend_of(&self->projection, &self->backend, err));
-    RD_TRY(self->backend->open(&self->projection, &self->state, err));
+    RD_TRY(open_backend(self, err));
     *out = &self->op;
 done:
     if (st != RD_OK)
@@ -82,7 +115,10 @@ static rd_status create(rd_weights weights, rd_queue *queue, const rd_geometry *
     rd_projection projection = {
         .queue = queue, .geometry = geometry, .dtype = dtype, .weights = weights};
     RD_CHECK(rd_variant_choose(queue, &projection.variant, err));
-    return rd_projector_new(&projection, out, err);
+    RD_CHECK(rd_projector_new(&projection, out, err));
+    projector *self = (projector *)*out;
+    self->untried[RD_FORWARD] = self->untried[RD_ADJOINT] = true;
+    return RD_OK;
 }
 
 typedef struct {
@@ -121,4 +157,11 @@ rd_status rd_backproject(const rd_geometry *geometry, const rd_array *projection
     const rd_status st = rd_op_apply(op, RD_ADJOINT, 1, projections, 0, volume, err);
     rd_op_release(op);
     return st;
+}
+
+size_t rd_projector_best_depth(const rd_device_info *device, const rd_geometry *geometry,
+                               rd_dtype dtype) {
+    if (!geometry->planar)
+        return device->is_gpu ? 32 : 16; /* the deepest tile; the widest vector */
+    return (device->is_gpu ? RD_GPU_STACK_BYTES : RD_CPU_DEEP_BYTES) / rd_dtype_size(dtype);
 }

@@ -22,3 +22,7 @@ const rd_model *rd_model_find(const char *name); /* or NULL */
  * (0 off the detector), divided by w^2, with w as in rd_geometry_projection. */
 rd_status rd_backproject(const rd_geometry *geometry, const rd_array *projections, rd_array *volume,
                          rd_error *err);
+
+/* The built-in kernels are fastest on slabs whose number of slices is a multiple of this. */
+size_t rd_projector_best_depth(const rd_device_info *device, const rd_geometry *geometry,
+                               rd_dtype dtype);

@@ -1,28 +1,30 @@
 /* Moves data into, out of and between buffers. */
 #include "operators/runtime/internal.h"
 
+#include <string.h>
+
 #define MIN_STAGING_BYTES ((size_t)1 << 20)
 #define MAX_STAGING_BYTES ((size_t)1 << 30)
 
 static rd_status begin_use(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
-                           rd_error *err) {
+                           rd_use use, rd_error *err) {
     if (buffer->device != queue->device)
         return rd_fail(err, RD_EINTERNAL, NULL, "%s is on another device", buffer->label);
     if (offset > buffer->bytes || bytes > buffer->bytes - offset)
         return rd_fail(err, RD_EINTERNAL, NULL, "%zu bytes at %zu lie outside %s, which has %zu",
                        bytes, offset, buffer->label, buffer->bytes);
-    rd_buffer_note_use(buffer, queue);
+    rd_buffer_note_use(buffer, queue, use);
     return RD_OK;
 }
 
 static rd_status upload(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                         const void *host, cl_bool wait, rd_error *err) {
-    RD_CHECK(begin_use(queue, buffer, offset, bytes, err));
+    RD_CHECK(begin_use(queue, buffer, offset, bytes, RD_USE_WRITE, err));
     if (bytes == 0)
         return RD_OK;
     const cl_int code = clEnqueueWriteBuffer(queue->handle, buffer->memory, wait, offset, bytes,
-                                             host, 0, NULL, rd_span_event(queue));
-    RD_CHECK(rd_span_queued(queue, code, RD_PHASE_UPLOAD, buffer->label, bytes, err));
+                                             host, 0, NULL, rd_queue_next_event(queue));
+    RD_CHECK(rd_queue_note_command(queue, code, RD_PHASE_UPLOAD, buffer->label, bytes, err));
     if (wait)
         return rd_queue_finish(queue, err); /* a blocking write may return before it is done */
     return rd_opencl_check(queue->device, clFlush(queue->handle), "an upload", err);
@@ -30,14 +32,13 @@ static rd_status upload(rd_queue *queue, rd_buffer *buffer, size_t offset, size_
 
 static rd_status download(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                           void *host, rd_error *err) {
-    RD_CHECK(begin_use(queue, buffer, offset, bytes, err));
+    RD_CHECK(begin_use(queue, buffer, offset, bytes, RD_USE_READ, err));
     if (bytes == 0)
         return RD_OK;
     const cl_int code = clEnqueueReadBuffer(queue->handle, buffer->memory, CL_TRUE, offset, bytes,
-                                            host, 0, NULL, rd_span_event(queue));
-    RD_CHECK(rd_span_queued(queue, code, RD_PHASE_DOWNLOAD, buffer->label, bytes, err));
-    rd_queue_note_drained(queue);
-    return RD_OK;
+                                            host, 0, NULL, rd_queue_next_event(queue));
+    RD_CHECK(rd_queue_note_command(queue, code, RD_PHASE_DOWNLOAD, buffer->label, bytes, err));
+    return rd_queue_note_drained(queue, err);
 }
 
 rd_status rd_buffer_new_table(rd_queue *queue, const void *host, size_t bytes, const char *label,
@@ -91,7 +92,7 @@ void rd_staging_free(rd_queue *queue) {
 /* Says whether the queue's pinned memory is free and holds `bytes`, growing it if need be. */
 static bool staging_ready(rd_queue *queue, size_t bytes) {
     rd_staging *staging = &queue->staging;
-    if (staging->lent || bytes > MAX_STAGING_BYTES)
+    if (staging->in_use || bytes > MAX_STAGING_BYTES)
         return false;
     if (staging->bytes >= bytes)
         return true;
@@ -116,20 +117,26 @@ typedef struct {
     void *context;
 } visitation;
 
+static rd_use use_of(const visitation *v) {
+    return v->direction == RD_PHASE_UPLOAD ? RD_USE_WRITE : RD_USE_READ;
+}
+
 static rd_status visit_in_place(const visitation *v, rd_error *err) {
     rd_queue *queue = v->queue;
     cl_int code = CL_SUCCESS;
     const cl_map_flags flags =
         v->direction == RD_PHASE_UPLOAD ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ;
     void *host = clEnqueueMapBuffer(queue->handle, v->buffer->memory, CL_TRUE, flags, v->offset,
-                                    v->bytes, 0, NULL, rd_span_event(queue), &code);
-    RD_CHECK(rd_span_queued(queue, code, v->direction, v->buffer->label, v->bytes, err));
-    rd_queue_note_drained(queue);
-    const rd_status visited = v->visit(v->context, host, err);
-    rd_buffer_note_use(v->buffer, queue);
-    code = clEnqueueUnmapMemObject(queue->handle, v->buffer->memory, host, 0, NULL, NULL);
-    RD_CHECK(visited);
-    return rd_opencl_check(queue->device, code, "unmapping a buffer", err);
+                                    v->bytes, 0, NULL, rd_queue_next_event(queue), &code);
+    RD_CHECK(rd_queue_note_command(queue, code, v->direction, v->buffer->label, v->bytes, err));
+    rd_status st = rd_queue_note_drained(queue, err);
+    if (st == RD_OK)
+        st = v->visit(v->context, host, err);
+    rd_buffer_note_use(v->buffer, queue, use_of(v));
+    code = clEnqueueUnmapMemObject(queue->handle, v->buffer->memory, host, 0, NULL,
+                                   st == RD_OK ? rd_queue_next_event(queue) : NULL);
+    RD_CHECK(st);
+    return rd_queue_note_command(queue, code, v->direction, NULL, 0, err);
 }
 
 static rd_status visit_copy(const visitation *v, void *host, cl_bool wait, rd_error *err) {
@@ -145,15 +152,15 @@ static rd_status visit_pinned(const visitation *v, rd_error *err) {
     rd_staging *staging = &v->queue->staging;
     if (v->direction == RD_PHASE_UPLOAD && staging->ticket > atomic_load(&v->queue->completed))
         RD_CHECK(rd_queue_finish(v->queue, err));
-    staging->lent = true;
+    staging->in_use = true;
     const rd_status st = visit_copy(v, staging->host, CL_FALSE, err);
-    staging->lent = false;
+    staging->in_use = false;
     staging->ticket = v->queue->issued;
     return st;
 }
 
 static rd_status visit_buffer(const visitation *v, rd_error *err) {
-    RD_CHECK(begin_use(v->queue, v->buffer, v->offset, v->bytes, err));
+    RD_CHECK(begin_use(v->queue, v->buffer, v->offset, v->bytes, use_of(v), err));
     if (v->bytes == 0)
         return RD_OK;
     rd_ledger_count(v->buffer, v->direction, v->bytes, RD_TRAFFIC_ARRAYS);
@@ -181,24 +188,34 @@ rd_status rd_buffer_consume_at(rd_queue *queue, rd_buffer *buffer, size_t offset
 
 rd_status rd_buffer_copy(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
                          size_t from_offset, size_t bytes, rd_error *err) {
-    RD_CHECK(begin_use(queue, to, to_offset, bytes, err));
-    RD_CHECK(begin_use(queue, from, from_offset, bytes, err));
+    RD_CHECK(begin_use(queue, to, to_offset, bytes, RD_USE_WRITE, err));
+    RD_CHECK(begin_use(queue, from, from_offset, bytes, RD_USE_READ, err));
     if (bytes == 0 || (to == from && to_offset == from_offset))
         return RD_OK;
     const cl_int code = clEnqueueCopyBuffer(queue->handle, from->memory, to->memory, from_offset,
-                                            to_offset, bytes, 0, NULL, rd_span_event(queue));
-    return rd_span_queued(queue, code, RD_PHASE_KERNELS, "(copy)", bytes, err);
+                                            to_offset, bytes, 0, NULL, rd_queue_next_event(queue));
+    return rd_queue_note_command(queue, code, RD_PHASE_KERNELS, "(copy)", bytes, err);
+}
+
+static rd_status fill(rd_queue *queue, rd_buffer *buffer, size_t bytes, int value, const char *name,
+                      rd_error *err) {
+    cl_ulong pattern[2];
+    size_t width = sizeof pattern; /* drivers fill faster with a wide one */
+    RD_CHECK(begin_use(queue, buffer, 0, 0, RD_USE_WRITE, err));
+    if (bytes == 0)
+        return RD_OK;
+    memset(pattern, value, sizeof pattern);
+    while (bytes % width != 0)
+        width /= 2;
+    const cl_int code = clEnqueueFillBuffer(queue->handle, buffer->memory, pattern, width, 0, bytes,
+                                            0, NULL, rd_queue_next_event(queue));
+    return rd_queue_note_command(queue, code, RD_PHASE_KERNELS, name, bytes, err);
 }
 
 rd_status rd_buffer_zero(rd_queue *queue, rd_buffer *buffer, rd_error *err) {
-    static const cl_ulong zeros[2];
-    size_t pattern = sizeof zeros; /* drivers fill faster with a wide one */
-    RD_CHECK(begin_use(queue, buffer, 0, buffer->bytes, err));
-    if (buffer->bytes == 0)
-        return RD_OK;
-    while (buffer->bytes % pattern != 0)
-        pattern /= 2;
-    const cl_int code = clEnqueueFillBuffer(queue->handle, buffer->memory, zeros, pattern, 0,
-                                            buffer->bytes, 0, NULL, rd_span_event(queue));
-    return rd_span_queued(queue, code, RD_PHASE_KERNELS, "(zero)", buffer->bytes, err);
+    return fill(queue, buffer, buffer->bytes, 0, "(zero)", err);
+}
+
+rd_status rd_buffer_poison(rd_queue *queue, rd_buffer *buffer, rd_error *err) {
+    return fill(queue, buffer, buffer->capacity, 0xff, NULL, err);
 }

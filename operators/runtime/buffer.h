@@ -5,7 +5,8 @@
 
 typedef struct rd_buffer rd_buffer;
 
-/* The contents are undefined. `label` names the buffer in the transfer counts and in captures.
+/* The contents are undefined; with RADOND_POISON=1, as in the tests, they are NaN.
+ * `label` names the buffer in the transfer counts and in captures.
  * Fails with RD_ETOOBIG, giving the bytes needed and available, when the device is full. */
 rd_status rd_buffer_new(rd_queue *queue, size_t bytes, const char *label, rd_buffer **out,
                         rd_error *err);
@@ -13,7 +14,9 @@ rd_status rd_buffer_new(rd_queue *queue, size_t bytes, const char *label, rd_buf
  * data. */
 rd_status rd_buffer_new_table(rd_queue *queue, const void *host, size_t bytes, const char *label,
                               rd_buffer **out, rd_error *err);
-/* Any queue of the device may use a buffer, once the queue that made or wrote it has finished. */
+/* Any queue of the device may use a buffer: it first waits for what the buffer's first queue had
+ * queued, and for later uploads, copies and fills. If a kernel writes a buffer that several queues
+ * have used, finish its queue before another reads. */
 rd_buffer *rd_buffer_retain(rd_buffer *buffer);
 /* Safe while queued work still uses the buffer. */
 void rd_buffer_release(rd_buffer *buffer);
@@ -29,7 +32,7 @@ rd_status rd_buffer_read(rd_queue *queue, rd_buffer *buffer, size_t offset, size
 /* For the results of reductions, which are counted apart from array data. */
 rd_status rd_buffer_read_scalars(rd_queue *queue, rd_buffer *buffer, size_t bytes, void *host,
                                  rd_error *err);
-/* For saving an array behind a request's back, which is counted apart too. */
+/* For saving a stored array in the background, which is counted apart too. */
 rd_status rd_buffer_read_checkpoint(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                                     void *host, rd_error *err);
 

@@ -193,12 +193,12 @@ static rd_status snapshot(recording *r, const rd_buffer *buffer, void **copy) {
     return rd_opencl_check(buffer->device, code, "reading a buffer", &r->problem);
 }
 
-static rd_status describe_argument(recording *r, const rd_plan *plan, int index) {
+static rd_status describe_argument(recording *r, const rd_dispatch *dispatch, int index) {
     const rd_arg *args = r->call->args;
     const rd_buffer *buffer = args[index].kind == RD_ARG_BUFFER ? args[index].value : NULL;
     rd_captured_arg *arg = &r->record.args[index];
     *arg = (rd_captured_arg){.kind = args[index].kind, .size = args[index].size, .same_as = -1};
-    RD_CHECK(rd_program_parameter(plan->program, r->call->kernel, (size_t)index, &arg->declared,
+    RD_CHECK(rd_program_parameter(dispatch->program, r->call->kernel, (size_t)index, &arg->declared,
                                   &r->problem));
     if (!buffer)
         return book(r, sizeof *arg + (arg->kind == RD_ARG_VALUE ? arg->size : 0));
@@ -223,20 +223,20 @@ static rd_status copy_argument(recording *r, int index) {
     return RD_OK;
 }
 
-static rd_status record_before(recording *r, const rd_plan *plan) {
+static rd_status record_before(recording *r, const rd_dispatch *dispatch) {
     rd_captured_call *record = &r->record;
     const int count = (int)r->call->arg_count;
-    record->program = rd_program_retain(plan->program);
-    record->rank = plan->rank;
+    record->program = rd_program_retain(dispatch->program);
+    record->rank = dispatch->rank;
     memcpy(record->device, r->queue->device->info.name, sizeof record->device);
-    memcpy(record->global, plan->global, sizeof record->global);
-    memcpy(record->local, plan->local, sizeof record->local);
-    memcpy(record->offset, plan->offset, sizeof record->offset);
+    memcpy(record->global, dispatch->global, sizeof record->global);
+    memcpy(record->local, dispatch->local, sizeof record->local);
+    memcpy(record->offset, dispatch->offset, sizeof record->offset);
     RD_CHECK(rd_string_printf(&record->kernel, &r->problem, "%s", r->call->kernel));
     RD_CHECK(RD_ALLOC(record->args, count, &r->problem));
     record->arg_count = (size_t)count;
     for (r->argument = 0; r->argument < count; r->argument++)
-        RD_CHECK(describe_argument(r, plan, r->argument));
+        RD_CHECK(describe_argument(r, dispatch, r->argument));
     for (r->argument = 0; r->argument < count; r->argument++)
         RD_CHECK(copy_argument(r, r->argument));
     return RD_OK;
@@ -276,19 +276,19 @@ static void conclude(recording *r, bool recorded) {
     pthread_mutex_unlock(&capture->lock);
 }
 
-void rd_capture_unplanned(rd_queue *queue, const rd_call *call, const rd_error *cause) {
+void rd_capture_refused(rd_queue *queue, const rd_call *call, const rd_error *cause) {
     recording r = {.queue = queue, .call = call, .argument = -1, .problem = *cause};
     if (is_wanted(queue->capture, call->kernel, &r.record.number))
         conclude(&r, false);
 }
 
-rd_status rd_capture_enqueue(rd_queue *queue, const rd_call *call, const rd_plan *plan,
+rd_status rd_capture_enqueue(rd_queue *queue, const rd_call *call, const rd_dispatch *dispatch,
                              rd_error *err) {
     recording r = {.queue = queue, .call = call, .argument = -1};
     if (!is_wanted(queue->capture, call->kernel, &r.record.number))
-        return rd_plan_enqueue(queue, call, plan, err);
-    bool recorded = record_before(&r, plan) == RD_OK;
-    rd_status st = rd_plan_enqueue(queue, call, plan, err);
+        return rd_dispatch_enqueue(queue, call, dispatch, err);
+    bool recorded = record_before(&r, dispatch) == RD_OK;
+    rd_status st = rd_dispatch_enqueue(queue, call, dispatch, err);
     if (st == RD_OK && recorded)
         st = rd_queue_finish(queue, err);
     if (st != RD_OK)

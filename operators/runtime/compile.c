@@ -99,8 +99,10 @@ static cl_int build_in_parts(rd_program *program) {
 }
 
 rd_status rd_program_compile(rd_program *program, rd_error *err) {
+    rd_compiler_mute();
     const cl_int code =
         program->rendered.link_options ? build_in_parts(program) : build_whole(program);
+    rd_compiler_unmute();
     return check_build(program, code, err);
 }
 
@@ -134,8 +136,10 @@ bool rd_program_binary(const rd_program *program, rd_text *binary) {
     size_t sizes[RD_MAX_DEVICES] = {0};
     unsigned char *slots[RD_MAX_DEVICES] = {0};
     size_t used = 0;
+    rd_compiler_mute(); /* PoCL makes the machine code only now */
     bool got = clGetProgramInfo(program->handle, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes,
                                 &used) == CL_SUCCESS;
+    rd_compiler_unmute();
     const size_t count = got ? used / sizeof *sizes : 0;
     const size_t ours = find_slot(program, sizes);
     for (size_t i = 0; i < count; i++)

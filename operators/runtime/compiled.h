@@ -12,7 +12,8 @@ struct rd_kernel {
     cl_kernel handle;
     cl_uint arg_count;
     size_t max_group_size, required_group[3], local_bytes;
-    rd_parameter *parameters; /* read on first use, under the lock */
+    _Atomic double seconds_per_work; /* as measured; 0 before that */
+    rd_parameter *parameters;        /* read on first use, under the lock */
     char name[];
 };
 
@@ -25,6 +26,7 @@ struct rd_program {
     rd_text log;
     bool from_disk;
     double seconds;
+    int first_cut; /* the lowest dimension along which its launches may be cut; 3 for none */
     pthread_mutex_t kernels_lock;
     rd_kernel *kernels;
 
@@ -41,7 +43,8 @@ typedef struct {
     rd_kernel *kernel;
     cl_uint rank;
     size_t global[3], local[3], offset[3];
-} rd_plan;
+    int first_cut; /* as in rd_program */
+} rd_dispatch;
 
 /* render.c: a copy that owns its texts, with the includes, constants, preamble and fast math folded
  * into sources and options. */
@@ -61,6 +64,10 @@ void rd_build_log_append(rd_text *out, const char *log, const char *rendered);
 /* disk_cache.c: loads the program, or compiles and stores it. */
 rd_status rd_disk_cache_obtain(rd_program *program, rd_error *err);
 void rd_disk_cache_clear(const rd_device *device);
+/* Makes a folder for this account alone, unless it exists. Says whether it can be written to. */
+bool rd_disk_cache_make_folder(const char *path);
+/* Writes an entry for this account alone. A failure only costs time later. */
+void rd_disk_cache_write(const rd_device *device, const char *path, const rd_text *entry);
 
 /* program.c */
 void rd_program_cache_clear(rd_device *device);
@@ -70,15 +77,26 @@ rd_status rd_program_for_call(rd_queue *queue, const rd_call *call, const char *
 /* The kernel lives as long as the program. */
 rd_status rd_program_kernel(rd_program *program, const char *name, rd_kernel **out, rd_error *err);
 
-/* plan.c: the caller releases plan->program, also after a failure. */
-rd_status rd_plan_call(rd_queue *queue, const rd_call *call, rd_plan *plan, rd_error *err);
+/* dispatch.c: the caller releases dispatch->program, also after a failure. */
+rd_status rd_dispatch_prepare(rd_queue *queue, const rd_call *call, rd_dispatch *dispatch,
+                              rd_error *err);
 
-/* launch.c */
-rd_status rd_plan_enqueue(rd_queue *queue, const rd_call *call, const rd_plan *plan, rd_error *err);
+/* pieces.c: queues the dispatch, in as many launches as keep each short. */
+rd_status rd_dispatch_enqueue(rd_queue *queue, const rd_call *call, const rd_dispatch *dispatch,
+                              rd_error *err);
 
-/* capture.c: rd_plan_enqueue with a record; and the note on a call that got no plan. */
-rd_status rd_capture_enqueue(rd_queue *queue, const rd_call *call, const rd_plan *plan,
+int rd_first_cut_of(const rd_recipe *rendered);
+void rd_kernel_note_time(const rd_pending *launch, double seconds);
+
+/* launch.c: queues one launch, with the sizes of `piece`. */
+rd_status rd_dispatch_launch(rd_queue *queue, const rd_call *call, const rd_dispatch *piece,
                              rd_error *err);
-void rd_capture_unplanned(rd_queue *queue, const rd_call *call, const rd_error *cause);
+
+/* capture.c: rd_dispatch_enqueue with a record; and the note on a call that got no dispatch. */
+rd_status rd_capture_enqueue(rd_queue *queue, const rd_call *call, const rd_dispatch *dispatch,
+                             rd_error *err);
+void rd_capture_refused(rd_queue *queue, const rd_call *call, const rd_error *cause);
+
+#define RD_VERDICT_SUFFIX ".verdict"
 
 extern const rd_embedded rd_kernel_files[];

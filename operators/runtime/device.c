@@ -1,4 +1,4 @@
-/* One device: its description, and its shelf. */
+/* One device: its description, and its spare objects. */
 #include "operators/runtime/internal.h"
 
 #include <stdio.h>
@@ -40,6 +40,23 @@ static void read_limits(cl_device_id id, rd_device_info *info) {
     memcpy(info->max_group_dims, dims, sizeof info->max_group_dims);
 }
 
+/* `text` is "OpenCL 3.0 ..." or "OpenCL C 1.2 ...". */
+static bool is_at_least_1_2(const char *text) {
+    char *dot = NULL;
+    const long major = strtol(text + strcspn(text, "0123456789"), &dot, 10);
+    return major > 1 || (major == 1 && *dot == '.' && strtol(dot + 1, NULL, 10) >= 2);
+}
+
+static const char *defect_of(cl_device_id id, const char *version) {
+    char language[128];
+    device_text(id, CL_DEVICE_OPENCL_C_VERSION, language, sizeof language);
+    if (!is_at_least_1_2(version) || !is_at_least_1_2(language))
+        return "its driver is too old: radond needs OpenCL 1.2";
+    if (!device_uint(id, CL_DEVICE_COMPILER_AVAILABLE))
+        return "its driver has no compiler";
+    return device_uint(id, CL_DEVICE_AVAILABLE) ? NULL : "its driver says that it is not available";
+}
+
 /* With RADOND_AS_GPU=1 a CPU takes the GPU's kernels, limits and transfer path, to test them. */
 static void imitate_gpu(rd_device_info *info) {
     const char *wanted = getenv("RADOND_AS_GPU");
@@ -58,6 +75,7 @@ rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_i
     size_t size = 0;
     device->native = (rd_native){.platform = platform, .device = id};
     pthread_mutex_init(&device->lock, NULL);
+    pthread_mutex_init(&device->trial_lock, NULL);
     pthread_mutex_init(&device->pool.lock, NULL);
     pthread_mutex_init(&device->programs.lock, NULL);
     pthread_cond_init(&device->programs.built, NULL);
@@ -68,7 +86,9 @@ rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_i
     device_text(id, CL_DEVICE_VERSION, info->version, sizeof info->version);
     clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info->platform - 1, info->platform, NULL);
     read_limits(id, info);
-    rd_crews_form(device);
+    info->defect = defect_of(id, info->version);
+    device->runs_on_host = !info->is_gpu;
+    rd_device_split(device);
     imitate_gpu(info);
     device->pool.limit = info->memory_bytes;
 
@@ -83,12 +103,14 @@ rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_i
 void rd_device_destroy(rd_device *device) {
     rd_pool_drain(device);
     rd_queue_destroy_closed(device);
-    rd_crews_dismiss(device);
+    rd_device_release_halves(device);
     if (device->native.context)
         clReleaseContext(device->native.context);
     pthread_cond_destroy(&device->programs.built);
     pthread_mutex_destroy(&device->programs.lock);
     pthread_mutex_destroy(&device->pool.lock);
+    rd_device_forget_verdicts(device);
+    pthread_mutex_destroy(&device->trial_lock);
     pthread_mutex_destroy(&device->lock);
     free(device->cache_dir);
     free((void *)device->info.extensions);
@@ -98,52 +120,52 @@ const rd_device_info *rd_device_get_info(const rd_device *device) {
     return &device->info;
 }
 
-static rd_shelved unshelve(rd_device *device, size_t index) {
-    const rd_shelved item = device->shelf[index];
-    device->shelf_count--;
-    memmove(&device->shelf[index], &device->shelf[index + 1],
-            (device->shelf_count - index) * sizeof item);
+static rd_spare remove_spare(rd_device *device, size_t index) {
+    const rd_spare item = device->spares[index];
+    device->spare_count--;
+    memmove(&device->spares[index], &device->spares[index + 1],
+            (device->spare_count - index) * sizeof item);
     return item;
 }
 
-static void discard(rd_shelved item) {
+static void discard(rd_spare item) {
     if (item.object)
         item.destroy(item.object);
     free(item.key);
 }
 
 void *rd_device_take(rd_device *device, const char *key) {
-    rd_shelved item = {0};
+    rd_spare item = {0};
     pthread_mutex_lock(&device->lock);
-    for (size_t i = device->shelf_count; i > 0 && !item.key; i--)
-        if (strcmp(device->shelf[i - 1].key, key) == 0)
-            item = unshelve(device, i - 1);
+    for (size_t i = device->spare_count; i > 0 && !item.key; i--)
+        if (strcmp(device->spares[i - 1].key, key) == 0)
+            item = remove_spare(device, i - 1);
     pthread_mutex_unlock(&device->lock);
     free(item.key);
     return item.object;
 }
 
 void rd_device_put(rd_device *device, const char *key, void *object, void (*destroy)(void *)) {
-    const rd_shelved item = {strdup(key), object, destroy};
-    rd_shelved oldest = {0};
+    const rd_spare item = {strdup(key), object, destroy};
+    rd_spare oldest = {0};
     if (!item.key) {
         discard(item);
         return;
     }
     pthread_mutex_lock(&device->lock);
-    if (device->shelf_count == RD_SHELF_SIZE)
-        oldest = unshelve(device, 0);
-    device->shelf[device->shelf_count++] = item;
+    if (device->spare_count == RD_MAX_SPARES)
+        oldest = remove_spare(device, 0);
+    device->spares[device->spare_count++] = item;
     pthread_mutex_unlock(&device->lock);
     discard(oldest);
 }
 
-void rd_device_clear_shelf(rd_device *device) {
-    rd_shelved items[RD_SHELF_SIZE];
+void rd_device_drop_spares(rd_device *device) {
+    rd_spare items[RD_MAX_SPARES];
     pthread_mutex_lock(&device->lock);
-    const size_t count = device->shelf_count;
-    memcpy(items, device->shelf, count * sizeof *items);
-    device->shelf_count = 0;
+    const size_t count = device->spare_count;
+    memcpy(items, device->spares, count * sizeof *items);
+    device->spare_count = 0;
     pthread_mutex_unlock(&device->lock);
     for (size_t i = 0; i < count; i++)
         discard(items[i]);

@@ -55,14 +55,27 @@ static bool load(rd_program *program, const char *path) {
     return program->from_disk;
 }
 
+bool rd_disk_cache_make_folder(const char *path) {
+    rd_error ignored;
+    if (access(path, F_OK) != 0 && rd_folder_make(path, &ignored) == RD_OK)
+        chmod(path, S_IRWXU);
+    return access(path, W_OK | X_OK) == 0;
+}
+
+void rd_disk_cache_write(const rd_device *device, const char *path, const rd_text *entry) {
+    rd_error ignored;
+    if (!entry->failed && rd_disk_cache_make_folder(device->cache_dir) &&
+        rd_file_write(path, entry->data, entry->size, false, &ignored) == RD_OK)
+        chmod(path, S_IRUSR | S_IWUSR);
+}
+
 static void store(const rd_program *program, const char *path) {
     rd_text entry = {0};
-    rd_error ignored;
     rd_text_printf(&entry, FORMAT_LINE "%s\n", program->digest.hex); /* room for the checksum */
     rd_text_append(&entry, rd_text_string(&program->log), program->log.size + 1);
     if (rd_program_binary(program, &entry)) {
         memcpy(entry.data + CHECKSUM_AT, checksum(program, &entry).hex, sizeof(rd_digest) - 1);
-        rd_file_write(path, entry.data, entry.size, false, &ignored);
+        rd_disk_cache_write(program->device, path, &entry);
     }
     rd_text_free(&entry);
 }
@@ -73,7 +86,8 @@ static void remove_entries(const rd_device *device, time_t unused_since) {
         return;
     for (const struct dirent *file = NULL; (file = readdir(folder));) {
         struct stat status;
-        if (strstr(file->d_name, SUFFIX) && fstatat(dirfd(folder), file->d_name, &status, 0) == 0 &&
+        if ((strstr(file->d_name, SUFFIX) || strstr(file->d_name, RD_VERDICT_SUFFIX)) &&
+            fstatat(dirfd(folder), file->d_name, &status, 0) == 0 &&
             status.st_mtime <= unused_since)
             unlinkat(dirfd(folder), file->d_name, 0);
     }
@@ -87,7 +101,7 @@ void rd_disk_cache_clear(const rd_device *device) {
 /* Lets one builder go first, unless that one is stuck. Gives a descriptor to close, or -1. */
 static int take_turn(const char *lock_path) {
     const double deadline = rd_now() + MAX_WAIT_SECONDS;
-    const int fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    const int fd = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
            rd_now() < deadline)
         usleep(10000);
@@ -96,10 +110,9 @@ static int take_turn(const char *lock_path) {
 
 static rd_status build_and_store(rd_program *program, const char *path, rd_error *err) {
     rd_status st = RD_OK;
-    rd_error ignored;
     char *lock_path = NULL;
     RD_CHECK(rd_string_printf(&lock_path, err, "%s.lock", path));
-    rd_folder_make(program->device->cache_dir, &ignored); /* someone may have removed it */
+    rd_disk_cache_make_folder(program->device->cache_dir); /* someone may have removed it */
     const int turn = take_turn(lock_path);
     if (!load(program, path) && (st = rd_program_compile(program, err)) == RD_OK) {
         store(program, path);

@@ -23,8 +23,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool prepared;
 static char scratch[PATH_MAX];
 
+static pid_t scratch_owner; /* a forked child must not remove it */
+
 static void remove_scratch(void) {
-    rd_path_remove(scratch);
+    if (getpid() == scratch_owner)
+        rd_path_remove(scratch);
 }
 
 /* A living process holds a lock on its scratch folder. Other hosts may not see that lock, so each
@@ -66,6 +69,7 @@ static bool make_scratch_in(const char *parent) {
     const int held_until_exit = open(scratch, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (held_until_exit >= 0)
         flock(held_until_exit, LOCK_EX | LOCK_NB);
+    scratch_owner = getpid();
     atexit(remove_scratch);
     return true;
 }
@@ -92,6 +96,15 @@ static void prepare_pocl(void) {
     const char *path = getenv("PATH");
     if (!path || !*path)
         setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 1); /* it runs ld */
+}
+
+/* In another program's process, PoCL keeps its own settings. It borrows the scratch folder only if
+ * it has no cache, which would hide its device. Says whether POCL_CACHE_DIR was set. */
+static bool lend_pocl_a_cache(void) {
+    const char *xdg = getenv("XDG_CACHE_HOME");
+    const char *parent = xdg && *xdg ? xdg : getenv("HOME");
+    return !getenv("POCL_CACHE_DIR") && parent && access(parent, W_OK) != 0 &&
+           setenv("POCL_CACHE_DIR", scratch, 1) == 0;
 }
 
 static bool write_vendor_file(size_t number, const char *library) {
@@ -140,15 +153,21 @@ bool rd_nvidia_driver_present(void) {
 rd_status rd_drivers_load(const char *cache_root, cl_platform_id *platforms, cl_uint capacity,
                           cl_uint *count, rd_error *err) {
     bool redirected = false;
+    bool lent = false;
     pthread_mutex_lock(&lock);
     if (!prepared && make_scratch(cache_root)) {
-        prepare_pocl();
+        if (rd_process_is_owned())
+            prepare_pocl();
+        else
+            lent = lend_pocl_a_cache();
         redirected = announce_nvidia();
     }
     prepared = true;
     *count = rd_drivers_start(platforms, capacity);
     if (redirected)
         unsetenv("OCL_ICD_VENDORS"); /* child processes outlive the folder */
+    if (lent)
+        unsetenv("POCL_CACHE_DIR");
     pthread_mutex_unlock(&lock);
     if (*count == 0)
         return rd_fail(err, RD_EDEVICE, NULL,

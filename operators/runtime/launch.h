@@ -57,9 +57,14 @@ typedef struct {
     bool exact;
     const rd_arg *args;
     size_t arg_count;
+    /* The launch's inner steps, such as voxels times views. Left out, it is the number of floats in
+     * the buffers. Only its proportion matters: the runtime measures each kernel's speed. */
+    double work;
 } rd_call;
 
-/* Queues the call; it does not wait. */
+/* Queues the call, and waits only while more than half a second of work is queued ahead of it. A
+ * long call runs as several launches, each of whole groups. It is never cut along a dimension whose
+ * size the source asks for, by get_global_size, get_num_groups or RD_FOR_EACH. */
 rd_status rd_launch(rd_queue *queue, const rd_call *call, rd_error *err);
 /* Builds what the call needs and checks its sizes, without running it. */
 rd_status rd_launch_prepare(rd_queue *queue, const rd_call *call, rd_error *err);

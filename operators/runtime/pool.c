@@ -104,12 +104,37 @@ static bool is_busy_elsewhere(const rd_buffer *buffer, const rd_queue *queue) {
            atomic_load(&buffer->last_queue->completed) < buffer->last_ticket;
 }
 
-void rd_buffer_note_use(rd_buffer *buffer, rd_queue *queue) {
-    pthread_mutex_lock(&buffer->device->pool.lock);
+/* With the pool's lock held: the other queue whose write `queue` must wait for, or NULL. */
+static rd_queue *unfinished_writer(const rd_buffer *buffer, const rd_queue *queue) {
+    rd_queue *writer = buffer->writer;
+    return writer && writer != queue && atomic_load(&writer->completed) < buffer->write_ticket
+               ? writer
+               : NULL;
+}
+
+void rd_buffer_note_use(rd_buffer *buffer, rd_queue *queue, rd_use use) {
+    pthread_mutex_t *lock = &buffer->device->pool.lock;
+    pthread_mutex_lock(lock);
+    const rd_queue *writer = unfinished_writer(buffer, queue);
+    const uint64_t awaited = buffer->write_ticket;
+    if (writer) {
+        pthread_mutex_unlock(lock);
+        clFinish(writer->handle);
+        pthread_mutex_lock(lock);
+    }
+    /* A queue that has been closed and opened again counts as another. */
+    buffer->shared |= buffer->writer && (buffer->writer != queue ||
+                                         buffer->write_ticket <= queue->issued_when_opened);
+    if (writer && buffer->writer == writer && buffer->write_ticket == awaited)
+        buffer->writer = NULL;
     buffer->contended |= is_busy_elsewhere(buffer, queue);
     buffer->last_queue = queue;
     buffer->last_ticket = ++queue->issued;
-    pthread_mutex_unlock(&buffer->device->pool.lock);
+    if (use == RD_USE_WRITE || (use == RD_USE_KERNEL && !buffer->shared)) {
+        buffer->writer = queue;
+        buffer->write_ticket = queue->issued;
+    }
+    pthread_mutex_unlock(lock);
 }
 
 static void count_live(rd_pool *pool, size_t bytes) {
@@ -131,6 +156,8 @@ static rd_buffer *take_idle(rd_queue *queue, size_t bytes) {
     if (best) {
         buffer = *best;
         *best = buffer->next_idle;
+        buffer->writer = NULL;
+        buffer->shared = false;
         pool->idle_count--;
         pool->idle_bytes -= buffer->capacity;
         count_live(pool, buffer->capacity);
@@ -189,7 +216,7 @@ static rd_status allocate(rd_queue *queue, size_t bytes, const char *label, cl_m
         if (!rd_opencl_out_of_memory(code) && code != CL_OUT_OF_RESOURCES)
             return rd_opencl_check(device, code, "allocating memory", err);
         if (attempt == 0)
-            rd_device_clear_shelf(device);
+            rd_device_drop_spares(device);
         else if (!runtime->reclaim || !runtime->reclaim(runtime->reclaim_context, device, bytes))
             break;
         rd_pool_drain(device);
@@ -226,13 +253,16 @@ rd_status rd_buffer_new(rd_queue *queue, size_t bytes, const char *label, rd_buf
         buffer->device = queue->device;
         buffer->capacity = capacity;
         if (!info->shares_host_memory)
-            rd_buffer_note_use(buffer, queue);
+            rd_buffer_note_use(buffer, queue, RD_USE_WRITE); /* create_memory's fill */
     }
     buffer->bytes = bytes;
     atomic_store(&buffer->refs, 1);
     snprintf(buffer->label, sizeof buffer->label, "%s", label);
-    /* A capture must not show what another request left in the memory. */
-    const rd_status st = queue->capture ? rd_buffer_zero(queue, buffer, err) : RD_OK;
+    rd_status st = RD_OK;
+    if (queue->capture) /* which must not show what another request left in the memory */
+        st = rd_buffer_zero(queue, buffer, err);
+    else if (queue->device->runtime->poisons_buffers)
+        st = rd_buffer_poison(queue, buffer, err);
     if (st == RD_OK)
         *out = buffer;
     else

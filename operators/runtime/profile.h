@@ -20,15 +20,15 @@ typedef struct {
     int device, queue;
     double start, seconds; /* from the profile's creation */
     size_t bytes;
-} rd_span;
+} rd_timing;
 
-/* All spans of one name and phase. */
+/* All timings of one name and phase. */
 typedef struct {
     char name[64];
     rd_phase phase;
     size_t calls, bytes;
     double seconds, longest;
-} rd_span_total;
+} rd_timing_total;
 
 /* Without `detailed`, only the sums per phase are kept. */
 rd_status rd_profile_new(bool detailed, rd_profile **out, rd_error *err);
@@ -40,6 +40,6 @@ const char *rd_phase_name(rd_phase phase); /* "build", "upload", "kernels", "dow
 
 /* For reading once the queues are finished or closed. Times are summed over the queues. */
 double rd_profile_seconds(const rd_profile *profile, rd_phase phase);
-/* Each gives NULL past the end. A very long run keeps only its first spans, but every total. */
-const rd_span *rd_profile_span(const rd_profile *profile, size_t index);
-const rd_span_total *rd_profile_total(const rd_profile *profile, size_t index);
+/* Each gives NULL past the end. A very long run keeps only its first timings, but every total. */
+const rd_timing *rd_profile_timing(const rd_profile *profile, size_t index);
+const rd_timing_total *rd_profile_total(const rd_profile *profile, size_t index);

@@ -45,8 +45,7 @@ static bool is_known_as(const rd_program *program, const char *key) {
            strcmp(program->digest.hex, key) == 0;
 }
 
-/* With the lock held: finds a program by its alias or its digest, waiting while it is built.
- */
+/* With the lock held: finds a program by its alias or its digest, waiting while it is built. */
 static rd_program *find(rd_program_cache *cache, const char *key) {
     for (rd_program **link = &cache->first; *link;) {
         rd_program *program = *link;
@@ -127,10 +126,11 @@ static rd_status obtain(rd_queue *queue, const rd_recipe *recipe, const char *al
     fresh->device = queue->device;
     fresh->alias = alias ? strdup(alias) : NULL;
     RD_TRY(rd_recipe_render(recipe, &fresh->rendered, err));
+    fresh->first_cut = rd_first_cut_of(&fresh->rendered);
     fresh->digest = rd_recipe_digest(&fresh->rendered, queue->device);
     if (recipe->bypass_cache || !(twin = find_or_enter(fresh)))
         st = build(fresh, err);
-    rd_span_on_host(queue, RD_PHASE_BUILD, recipe->sources[0].name, started);
+    rd_profile_host_time(queue, RD_PHASE_BUILD, recipe->sources[0].name, started);
     RD_TRY(st);
     if (recipe->keep_dir)
         RD_TRY(rd_program_keep(twin ? twin : fresh, recipe->keep_dir, err));
@@ -167,6 +167,7 @@ static rd_status obtain_embedded(rd_queue *queue, const rd_call *call, const cha
         return rd_fail(err, RD_EINTERNAL, NULL, "%s is not among the embedded kernels",
                        call->source);
     RD_TRY(rd_program_prelude_options(queue->device, call->dtype, &options, err));
+    rd_text_puts(&options, " " RD_IN_PIECES_OPTION " -w"); /* warnings are of no use to a user */
     if (call->options && *call->options)
         rd_text_printf(&options, " %s", call->options);
     RD_TRY(rd_text_check(&options, err));
@@ -207,7 +208,7 @@ rd_status rd_program_for_call(rd_queue *queue, const rd_call *call, const char *
     *out = find(cache, alias);
     pthread_mutex_unlock(&cache->lock);
     if (*out && rd_now() - started > NOTICEABLE_SECONDS)
-        rd_span_on_host(queue, RD_PHASE_BUILD, "(waiting)", started);
+        rd_profile_host_time(queue, RD_PHASE_BUILD, "(waiting)", started);
     if (!*out)
         st = call->program ? obtain_variant(queue, call->program, preamble, alias, out, err)
                            : obtain_embedded(queue, call, preamble, alias, out, err);
@@ -307,8 +308,9 @@ void rd_program_cache_clear(rd_device *device) {
 
 void rd_runtime_forget_programs(rd_runtime *runtime) {
     for (size_t i = 0; i < runtime->used_count; i++) {
-        rd_device_clear_shelf(runtime->used[i]);
+        rd_device_drop_spares(runtime->used[i]);
         rd_program_cache_clear(runtime->used[i]);
+        rd_device_forget_verdicts(runtime->used[i]);
         rd_disk_cache_clear(runtime->used[i]);
     }
 }

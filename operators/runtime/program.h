@@ -22,6 +22,10 @@ typedef struct {
 /* False when the line, which ends at a newline or a NUL, is not an #include. */
 bool rd_include_parse(const char *includer, const char *line, rd_include_names *names);
 
+/* A build option for a program that finds its groups rightly in a launch that is cut into pieces,
+ * as kernels/include/prelude.h then does. */
+#define RD_IN_PIECES_OPTION "-DRD_IN_PIECES"
+
 /* In place of a constant's type: the program's RD_REAL. */
 #define RD_CONSTANT_REAL RD_DTYPE_COUNT
 

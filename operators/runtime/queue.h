@@ -1,6 +1,8 @@
 /* An in-order line of work on one device, used by one thread at a time. */
 #pragma once
 
+#include "operators/base/monitor.h"
+#include "operators/base/report.h"
 #include "operators/runtime/runtime.h"
 
 typedef struct rd_queue rd_queue;
@@ -9,11 +11,16 @@ typedef struct rd_queue rd_queue;
 rd_status rd_queue_open(rd_device *device, rd_queue **out, rd_error *err);
 /* For kernels that should not hold up other queues; see rd_runtime_expect_long_work. */
 rd_status rd_queue_open_for_long_work(rd_device *device, rd_queue **out, rd_error *err);
-/* Waits for the work. Release the queue's arrays and operators first. */
+/* Waits for the work, and drops its errors. Release the queue's arrays and operators first. */
 void rd_queue_close(rd_queue *queue);
+/* Waits for the work. Once the driver has terminated a command, this fails until the queue is
+ * closed, and so does every launch and download. */
 rd_status rd_queue_finish(rd_queue *queue, rd_error *err);
 rd_device *rd_queue_device(const rd_queue *queue);
+const rd_device_info *rd_queue_info(const rd_queue *queue);
 
-static inline const rd_device_info *rd_queue_info(const rd_queue *queue) {
-    return rd_device_get_info(rd_queue_device(queue));
-}
+/* Each of these lasts until the queue is closed. NULL detaches. */
+/* The report gets a warning when a fast kernel has to give way to a slower one. */
+void rd_queue_set_report(rd_queue *queue, rd_report *report);
+/* When the monitor says RD_CANCEL, launches fail with RD_ECANCELLED. */
+void rd_queue_set_monitor(rd_queue *queue, const rd_monitor *monitor);

@@ -7,6 +7,8 @@
 #include <stdio.h>
 
 #define ARGUMENT_INFO "-cl-kernel-arg-info"
+/* Drivers differ in their default, and from 2.0 on a plain pointer is no longer a private one. */
+#define LANGUAGE "-cl-std=CL1.2"
 #define FAST_MATH "-cl-fast-relaxed-math"
 #define MAX_INCLUDE_DEPTH 32
 #define MAX_RENDERED_BYTES ((size_t)64 << 20)
@@ -207,6 +209,8 @@ static rd_status render_options(const rd_recipe *recipe, rd_recipe *rendered, rd
     rd_text_puts(&options, recipe->options ? recipe->options : "");
     if (recipe->fast_math)
         rd_text_puts(&options, " " FAST_MATH);
+    if (!strstr(rd_text_string(&options), "-cl-std="))
+        rd_text_puts(&options, " " LANGUAGE);
     if (!strstr(rd_text_string(&options), ARGUMENT_INFO))
         rd_text_puts(&options, " " ARGUMENT_INFO);
     RD_CHECK(take_text(&options, &rendered->options, err));

@@ -1,17 +1,14 @@
 /* Finds the devices, and chooses among them. */
-#include "operators/base/file.h"
 #include "operators/runtime/compiled.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MAX_PLATFORMS 16
 
 static rd_status find_cache_root(const char *given, char **root, rd_error *err) {
     const char *xdg = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
-    rd_error ignored;
     if (given && *given)
         RD_CHECK(rd_string_printf(root, err, "%s", given));
     else if (xdg && *xdg)
@@ -19,7 +16,7 @@ static rd_status find_cache_root(const char *given, char **root, rd_error *err) 
     else if (home && *home)
         RD_CHECK(rd_string_printf(root, err, "%s/.cache/radond", home));
     if (*root)
-        rd_folder_make(*root, &ignored);
+        rd_disk_cache_make_folder(*root);
     return RD_OK;
 }
 
@@ -56,6 +53,8 @@ static rd_status find_devices(rd_runtime *runtime, const char *cache_root, rd_er
 
 /* Compute units differ too much between kinds of device to compare them across kinds. */
 static int kind_rank(const rd_device_info *info) {
+    if (info->defect)
+        return -1;
     return info->is_gpu ? 2 - info->shares_host_memory : 0;
 }
 
@@ -65,13 +64,26 @@ static bool is_faster(const rd_device_info *a, const rd_device_info *b) {
     return a->compute_units * a->clock_mhz > b->compute_units * b->clock_mhz;
 }
 
+static void note_unfit_gpu(rd_runtime *runtime) {
+    for (size_t i = 0; i < runtime->found_count && !runtime->notice.size; i++) {
+        const rd_device_info *info = &runtime->found[i].info;
+        if (info->is_gpu && info->defect)
+            rd_text_printf(&runtime->notice,
+                           "radond computes on the CPU. It cannot use device %d (%s), as %s.",
+                           info->index, info->name, info->defect);
+    }
+}
+
 static void choose_fastest(rd_runtime *runtime) {
     rd_device *best = &runtime->found[0];
     for (size_t i = 1; i < runtime->found_count; i++)
         if (is_faster(&runtime->found[i].info, &best->info))
             best = &runtime->found[i];
     runtime->used[runtime->used_count++] = best;
-    if (!best->info.is_gpu && rd_nvidia_driver_present())
+    if (best->info.is_gpu)
+        return;
+    note_unfit_gpu(runtime);
+    if (!runtime->notice.size && rd_nvidia_driver_present())
         rd_text_puts(&runtime->notice,
                      "NVIDIA's driver is present, but OpenCL offers no GPU, so radond computes on "
                      "the CPU, far more slowly. Install the driver's OpenCL part "
@@ -124,15 +136,13 @@ static rd_status make_context(rd_runtime *runtime, rd_device *first, rd_error *e
 
 static rd_status open_device_cache(rd_device *device, const char *root, rd_error *err) {
     rd_hash hash;
-    rd_error ignored;
     if (!root)
         return RD_OK;
     rd_hash_init(&hash);
     rd_hash_device(&hash, device);
     RD_CHECK(
         rd_string_printf(&device->cache_dir, err, "%s/%.16s", root, rd_hash_finish(&hash).hex));
-    device->cache_writable = rd_folder_make(device->cache_dir, &ignored) == RD_OK &&
-                             access(device->cache_dir, W_OK) == 0;
+    device->cache_writable = rd_disk_cache_make_folder(device->cache_dir);
     return RD_OK;
 }
 
@@ -142,6 +152,8 @@ rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, r
     char *cache_root = NULL;
     RD_CHECK(RD_ALLOC(runtime, 1, err));
     pthread_mutex_init(&runtime->ledger.lock, NULL);
+    const char *poison = getenv("RADOND_POISON");
+    runtime->poisons_buffers = poison && strcmp(poison, "1") == 0;
     RD_TRY(find_cache_root(options->cache_dir, &cache_root, err));
     RD_TRY(find_devices(runtime, cache_root, err));
     if (options->devices && *options->devices)
@@ -149,6 +161,12 @@ rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, r
     else
         choose_fastest(runtime);
     for (size_t i = 0; i < runtime->used_count; i++) {
+        const rd_device_info *info = &runtime->used[i]->info;
+        if (info->defect)
+            RD_TRY(rd_fail(err, RD_EDEVICE, NULL,
+                           "device %d (%s) cannot be used, as %s. Update the driver, or compute on "
+                           "the CPU with PoCL (apt install pocl-opencl-icd)",
+                           info->index, info->name, info->defect));
         if (!runtime->used[i]->native.context)
             RD_TRY(make_context(runtime, runtime->used[i], err));
         RD_TRY(open_device_cache(runtime->used[i], cache_root, err));
@@ -165,7 +183,7 @@ void rd_runtime_close(rd_runtime *runtime) {
     if (!runtime)
         return;
     for (size_t i = 0; i < runtime->found_count; i++) {
-        rd_device_clear_shelf(&runtime->found[i]);
+        rd_device_drop_spares(&runtime->found[i]);
         rd_program_cache_clear(&runtime->found[i]);
         rd_device_destroy(&runtime->found[i]);
     }

@@ -15,16 +15,21 @@ typedef struct {
     int index; /* among all devices of all platforms, as --device counts them */
     char name[128], vendor[128], platform[128], driver[128], version[128];
     const char *extensions;
+    const char *defect; /* why radond cannot compute on it, or NULL */
     bool is_gpu, has_float64, shares_host_memory, shares_with_opengl;
     size_t compute_units, clock_mhz, float_vector_width;
     size_t memory_bytes, max_buffer_bytes, local_memory_bytes, constant_memory_bytes;
     size_t max_group_size, max_group_dims[3];
 } rd_device_info;
 
+/* For radond's own programs, first thing in main(). It opens /dev/null on those of the descriptors
+ * 0 to 2 that are closed, and lets the runtime set PoCL's variables for good and keep the compilers
+ * off stderr. Without it, the runtime leaves the process as it found it. */
+void rd_runtime_own_process(void);
 /* Before the first rd_runtime_open: lets short work run beside long work on PoCL. */
 void rd_runtime_expect_long_work(void);
-/* The first call sets environment variables for the drivers, and those install signal handlers:
- * call it before starting threads, and install your own handlers afterwards. */
+/* The first call sets environment variables while the drivers start, so make it before starting
+ * threads. */
 rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, rd_error *err);
 void rd_runtime_close(rd_runtime *runtime);
 
@@ -51,7 +56,7 @@ void rd_runtime_limit_pools(rd_runtime *runtime, size_t bytes);
 typedef bool rd_reclaim_fn(void *context, rd_device *device, size_t bytes);
 void rd_runtime_set_reclaimer(rd_runtime *runtime, rd_reclaim_fn *reclaim, void *context);
 
-/* A shelf for objects that are dear to make, such as FFT plans. Taking one gives sole use of it
- * (NULL if there is none); putting it back may destroy the least recently used. */
+/* A device keeps spare objects that are slow to make, such as FFT plans. Taking one gives sole use
+ * of it (NULL if there is none); putting it back may destroy the least recently used. */
 void *rd_device_take(rd_device *device, const char *key);
 void rd_device_put(rd_device *device, const char *key, void *object, void (*destroy)(void *));

@@ -1,9 +1,10 @@
 /* The threads of a CPU driver. PoCL's run each kernel to its end before they look at another queue,
- * so short work would wait behind long. It can be given two crews of threads instead, each as large
- * as the machine, between which the operating system shares the cores. */
+ * so short work would wait behind long. It can be given twice as many threads as there are cores
+ * instead, as two sub-devices, between which the operating system shares the cores. */
 #include "operators/base/parallel.h"
 #include "operators/runtime/internal.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,12 +13,12 @@
  * `ulimit -s unlimited`, as clusters set it. */
 #define STACK_BYTES ((size_t)32 << 20)
 
-static size_t crew_size; /* 0 with a single crew */
+static size_t half_size; /* threads; 0 if the device stays whole */
 
 void rd_runtime_expect_long_work(void) {
     const char *given = getenv(THREAD_COUNT);
     const long count = given ? strtol(given, NULL, 10) : 0;
-    crew_size = count > 0 ? (size_t)count : rd_host_cores();
+    half_size = count > 0 ? (size_t)count : rd_host_cores();
 }
 
 static void set_thread_count(size_t count) {
@@ -39,37 +40,46 @@ static size_t set_default_stack(size_t bytes) {
     return before;
 }
 
+/* LLVM, inside the drivers, takes these over as it starts, even where they were ignored. */
+static const int host_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE, SIGTERM,
+                                   SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
+
 cl_uint rd_drivers_start(cl_platform_id *platforms, cl_uint capacity) {
     const bool count_was_given = getenv(THREAD_COUNT);
     const size_t usual_stack = set_default_stack(STACK_BYTES);
+    struct sigaction handlers[RD_COUNT(host_signals)];
     cl_uint count = 0;
-    if (crew_size)
-        set_thread_count(RD_CREW_COUNT * crew_size);
+    for (size_t i = 0; i < RD_COUNT(host_signals); i++)
+        sigaction(host_signals[i], NULL, &handlers[i]);
+    if (half_size)
+        set_thread_count(RD_WORK_KINDS * half_size);
     if (clGetPlatformIDs(capacity, platforms, &count) != CL_SUCCESS)
         count = 0;
     count = RD_MIN(count, capacity);
     for (cl_uint i = 0; i < count; i++) /* the first such question starts the threads */
         clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 0, NULL, &(cl_uint){0});
-    if (crew_size && count_was_given)
-        set_thread_count(crew_size);
-    else if (crew_size)
+    if (half_size && count_was_given)
+        set_thread_count(half_size);
+    else if (half_size)
         unsetenv(THREAD_COUNT);
+    for (size_t i = 0; i < RD_COUNT(host_signals); i++)
+        sigaction(host_signals[i], &handlers[i], NULL);
     set_default_stack(usual_stack);
     return count;
 }
 
-void rd_crews_form(rd_device *device) {
-    const cl_device_partition_property halves[] = {CL_DEVICE_PARTITION_EQUALLY,
-                                                   (cl_device_partition_property)crew_size, 0};
+void rd_device_split(rd_device *device) {
+    const cl_device_partition_property equally[] = {CL_DEVICE_PARTITION_EQUALLY,
+                                                    (cl_device_partition_property)half_size, 0};
     rd_device_info *info = &device->info;
-    if (crew_size && !info->is_gpu && info->compute_units == RD_CREW_COUNT * crew_size &&
+    if (half_size && !info->is_gpu && info->compute_units == RD_WORK_KINDS * half_size &&
         strcmp(info->platform, "Portable Computing Language") == 0 &&
-        clCreateSubDevices(device->native.device, halves, RD_CREW_COUNT, device->crews, NULL) ==
+        clCreateSubDevices(device->native.device, equally, RD_WORK_KINDS, device->halves, NULL) ==
             CL_SUCCESS)
-        info->compute_units = crew_size;
+        info->compute_units = half_size;
 }
 
-void rd_crews_dismiss(rd_device *device) {
-    for (size_t i = 0; i < RD_CREW_COUNT && device->crews[i]; i++)
-        clReleaseDevice(device->crews[i]);
+void rd_device_release_halves(rd_device *device) {
+    for (size_t i = 0; i < RD_WORK_KINDS && device->halves[i]; i++)
+        clReleaseDevice(device->halves[i]);
 }

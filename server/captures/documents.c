@@ -122,7 +122,7 @@ cJSON *rd_transfers_json(rd_runtime *runtime) {
 }
 
 static void add_totals(cJSON *list, const rd_profile *profile, rd_phase phase) {
-    const rd_span_total *total = NULL;
+    const rd_timing_total *total = NULL;
     for (size_t i = 0; (total = rd_profile_total(profile, i)); i++) {
         if (total->phase != phase)
             continue;
@@ -147,51 +147,52 @@ cJSON *rd_profile_json(const rd_profile *profile) {
     return json;
 }
 
-static int track_of(const rd_span *span) {
-    return 1 + span->queue * TRACKS_PER_QUEUE + (span->phase == RD_PHASE_BUILD);
+static int track_of(const rd_timing *timing) {
+    return 1 + timing->queue * TRACKS_PER_QUEUE + (timing->phase == RD_PHASE_BUILD);
 }
 
-static cJSON *add_event(cJSON *events, const char *kind, const char *name, const rd_span *span) {
+static cJSON *add_event(cJSON *events, const char *kind, const char *name,
+                        const rd_timing *timing) {
     cJSON *event = rd_json_append_object(events);
     cJSON_AddStringToObject(event, "name", name);
     cJSON_AddStringToObject(event, "ph", kind);
-    cJSON_AddNumberToObject(event, "pid", 1 + span->device);
-    cJSON_AddNumberToObject(event, "tid", track_of(span));
+    cJSON_AddNumberToObject(event, "pid", 1 + timing->device);
+    cJSON_AddNumberToObject(event, "tid", track_of(timing));
     return event;
 }
 
-static void name_track(cJSON *events, const char *what, const char *name, const rd_span *span) {
-    cJSON *args = cJSON_AddObjectToObject(add_event(events, "M", what, span), "args");
+static void name_track(cJSON *events, const char *what, const char *name, const rd_timing *timing) {
+    cJSON *args = cJSON_AddObjectToObject(add_event(events, "M", what, timing), "args");
     cJSON_AddStringToObject(args, "name", name);
 }
 
 /* `named` lists the tracks that have their names. */
-static void name_tracks(cJSON *events, const rd_span *span, rd_text *named) {
+static void name_tracks(cJSON *events, const rd_timing *timing, rd_text *named) {
     char name[64];
-    snprintf(name, sizeof name, "[%d %d]", span->device, track_of(span));
+    snprintf(name, sizeof name, "[%d %d]", timing->device, track_of(timing));
     if (strstr(rd_text_string(named), name))
         return;
     rd_text_puts(named, name);
-    snprintf(name, sizeof name, "device %d", span->device);
-    name_track(events, "process_name", name, span);
-    snprintf(name, sizeof name, "queue %d%s", span->queue,
-             span->phase == RD_PHASE_BUILD ? " builds" : "");
-    name_track(events, "thread_name", name, span);
+    snprintf(name, sizeof name, "device %d", timing->device);
+    name_track(events, "process_name", name, timing);
+    snprintf(name, sizeof name, "queue %d%s", timing->queue,
+             timing->phase == RD_PHASE_BUILD ? " builds" : "");
+    name_track(events, "thread_name", name, timing);
 }
 
 cJSON *rd_profile_trace(const rd_profile *profile) {
     cJSON *json = rd_profile_json(profile);
     cJSON *events = cJSON_AddArrayToObject(json, "traceEvents");
     rd_text named = {0};
-    const rd_span *span = NULL;
-    for (size_t i = 0; (span = rd_profile_span(profile, i)); i++) {
-        name_tracks(events, span, &named);
-        cJSON *event = add_event(events, "X", span->name, span);
-        cJSON_AddStringToObject(event, "cat", rd_phase_name(span->phase));
-        cJSON_AddNumberToObject(event, "ts", 1e6 * span->start);
-        cJSON_AddNumberToObject(event, "dur", 1e6 * span->seconds);
-        if (span->bytes)
-            add_count(cJSON_AddObjectToObject(event, "args"), "bytes", span->bytes);
+    const rd_timing *timing = NULL;
+    for (size_t i = 0; (timing = rd_profile_timing(profile, i)); i++) {
+        name_tracks(events, timing, &named);
+        cJSON *event = add_event(events, "X", timing->name, timing);
+        cJSON_AddStringToObject(event, "cat", rd_phase_name(timing->phase));
+        cJSON_AddNumberToObject(event, "ts", 1e6 * timing->start);
+        cJSON_AddNumberToObject(event, "dur", 1e6 * timing->seconds);
+        if (timing->bytes)
+            add_count(cJSON_AddObjectToObject(event, "args"), "bytes", timing->bytes);
     }
     rd_text_free(&named);
     return json;

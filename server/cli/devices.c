@@ -21,11 +21,12 @@ int rd_devices_main(const rd_settings *settings) {
         return rd_terminal_fail(&err);
     const rd_device_info *device = NULL;
     for (size_t i = 0; (device = rd_runtime_found(env.runtime, i)); i++)
-        printf("%d: %s (%s, %s, %zu compute units, %s, %s)%s\n", device->index, device->name,
+        printf("%d: %s (%s, %s, %zu compute units, %s, %s)%s%s%s\n", device->index, device->name,
                device->is_gpu ? "GPU" : "CPU", device->platform, device->compute_units,
                rd_bytes_text((double)device->memory_bytes).text,
                device->has_float64 ? "float64" : "no float64",
-               is_in_use(env.runtime, device->index) ? " [in use]" : "");
+               is_in_use(env.runtime, device->index) ? " [in use]" : "",
+               device->defect ? ": cannot be used, as " : "", device->defect ? device->defect : "");
     if (rd_runtime_notice(env.runtime))
         rd_terminal_say("", rd_runtime_notice(env.runtime));
     rd_task_env_close(&env);

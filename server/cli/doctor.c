@@ -3,6 +3,8 @@
 
 #include "operators/api/radond.h"
 #include "operators/base/file.h"
+#include "operators/fft/fft.h"
+#include "operators/projectors/trial.h"
 #include "server/cli/terminal.h"
 
 #include <dlfcn.h>
@@ -21,12 +23,18 @@
 
 typedef struct {
     double trial_timeout;
+    const char *cache_dir;
+    int compare;
 } options;
 
-static const rd_param params[] = {{RD_DOUBLE(options, trial_timeout), .fallback = "120",
-                                   RD_RANGE(1, 1e6), .unit = "s",
-                                   .help = "How long a driver may take over one trial"},
-                                  {0}};
+static const rd_param params[] = {
+    {RD_DOUBLE(options, trial_timeout), .fallback = "120", RD_RANGE(1, 1e6), .unit = "s",
+     .help = "How long a driver may take over one trial"},
+    {RD_FLAG(options, compare), .fallback = "true",
+     .help = "Compare every fast kernel with its plain twin, which takes minutes the first time"},
+    {RD_TEXT(options, cache_dir), .automatic = "~/.cache/radond",
+     .help = "Where the comparisons keep their programs and verdicts"},
+    {0}};
 static const rd_param_group group = {"doctor", params, sizeof(options)};
 const rd_param_group *const rd_doctor_groups[] = {&group, NULL};
 
@@ -34,7 +42,7 @@ const rd_param_group *const rd_doctor_groups[] = {&group, NULL};
 typedef struct {
     options options;
     int problems;
-    size_t devices;
+    size_t devices, comparisons;
     bool trial_ended;
 } findings;
 
@@ -166,6 +174,44 @@ static void try_computing(findings *found, const char *number) {
     radond_device_close(device);
 }
 
+static void note_comparison(void *context, const char *name, const rd_verdict *verdict) {
+    findings *found = context;
+    alarm((unsigned)found->options.trial_timeout);
+    found->comparisons++;
+    if (*verdict->fault)
+        problem(found, "the kernel for %s fails: %s", name, verdict->fault);
+}
+
+static rd_status compare_kernels(findings *found, rd_device *device, rd_error *err) {
+    rd_status st = RD_OK;
+    const rd_trial_log log = {note_comparison, found};
+    rd_queue *queue = NULL;
+    RD_CHECK(rd_queue_open(device, &queue, err));
+    RD_TRY(rd_fft_try_all(queue, &log, err));
+    RD_TRY(rd_variant_try_all(queue, RD_FLOAT32, &log, err));
+done:
+    rd_queue_close(queue);
+    return st;
+}
+
+static void try_comparing(findings *found, const char *number) {
+    const int problems_before = found->problems;
+    rd_runtime *runtime = NULL;
+    rd_error err;
+    found->comparisons = 0;
+    if (rd_runtime_open(&(rd_runtime_options){found->options.cache_dir, number}, &runtime, &err) ||
+        compare_kernels(found, rd_runtime_device(runtime, 0), &err))
+        problem(found, "device %s cannot compare its kernels: %s", number, err.detail);
+    else if (found->problems > problems_before)
+        printf("note     on device %s, radond uses slower kernels in place of those. Another "
+               "version of its driver may run them\n",
+               number);
+    else
+        printf("ok       on device %s, the fast kernels pass all %zu comparisons\n", number,
+               found->comparisons);
+    rd_runtime_close(runtime);
+}
+
 int rd_doctor_main(const rd_settings *settings) {
     rd_error err;
     options o;
@@ -185,7 +231,10 @@ int rd_doctor_main(const rd_settings *settings) {
     for (size_t i = 0; i < found->devices; i++) {
         char number[24];
         snprintf(number, sizeof number, "%zu", i);
+        const int problems_before = found->problems;
         try_apart(found, try_computing, number, "computing on device ");
+        if (o.compare && found->problems == problems_before)
+            try_apart(found, try_comparing, number, "comparing the kernels on device ");
     }
     const bool healthy = found->problems == 0;
     munmap(found, sizeof *found);

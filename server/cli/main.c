@@ -1,4 +1,5 @@
 /* Picks the subcommand, and prints its help. */
+#include "operators/runtime/runtime.h"
 #include "operators/schema/schema.h"
 #include "server/captures/replay.h"
 #include "server/cli/arguments.h"
@@ -61,7 +62,7 @@ static int run_command(const rd_command *command, int argc, char **argv) {
     return status;
 }
 
-int main(int argc, char **argv) {
+static int run(int argc, char **argv) {
     const char *name = argc > 1 ? argv[1] : "";
     if (strcmp(name, RD_SANDBOX_COMMAND) == 0)
         return rd_sandbox_main(argc - 1, argv + 1);
@@ -86,4 +87,13 @@ int main(int argc, char **argv) {
         rd_terminal_say("unknown command: ", name);
     print_commands(stderr);
     return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    rd_runtime_own_process();
+    const int status = run(argc, argv);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    rd_terminal_say("", "cannot write to the standard output");
+    return status == EXIT_SUCCESS ? EXIT_FAILURE : status;
 }

@@ -68,7 +68,7 @@ const rd_monitor *rd_terminal_monitor(void) {
     for (size_t i = 0; i < RD_COUNT(signals); i++)
         sigaction(signals[i], &action, NULL);
     signal(SIGXFSZ, SIG_IGN);
-    monitor.progress = isatty(STDERR_FILENO) ? draw : NULL;
+    monitor.progress = isatty(fileno(stderr)) ? draw : NULL;
     bar.started = rd_now();
     return &monitor;
 }

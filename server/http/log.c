@@ -54,10 +54,10 @@ bool rd_log_request(const rd_exchange *exchange, unsigned status, double seconds
         rd_json_print(&json, line);
     rd_text_ascii(&text, rd_text_string(&json));
     rd_text_puts(&text, "\n");
-    struct pollfd room = {.fd = STDERR_FILENO, .events = POLLOUT};
+    struct pollfd room = {.fd = fileno(stderr), .events = POLLOUT};
     pthread_mutex_lock(&lock);
     const bool written = !json.failed && !text.failed && poll(&room, 1, 0) > 0 &&
-                         write(STDERR_FILENO, text.data, text.size) > 0;
+                         write(fileno(stderr), text.data, text.size) > 0;
     pthread_mutex_unlock(&lock);
     rd_text_free(&text);
     rd_text_free(&json);

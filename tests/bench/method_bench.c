@@ -66,7 +66,7 @@ static rd_status print_profile(const rd_method *method, const rd_reconstruction 
     rd_queue_set_profile(volume->queue, profile);
     const rd_status st = run_once(method, job, volume, &seconds, err);
     rd_queue_set_profile(volume->queue, NULL);
-    const rd_span_total *total = NULL;
+    const rd_timing_total *total = NULL;
     for (size_t i = 0; st == RD_OK && (total = rd_profile_total(profile, i)); i++)
         printf("  %-8s %-24s %6zu calls %10.3f ms\n", rd_phase_name(total->phase), total->name,
                total->calls, 1e3 * total->seconds);

@@ -13,6 +13,7 @@ static rd_status run(int count, char **words, timer_work *work, rd_error *err) {
     for (int i = 0; i < count; i++)
         RD_TRY(rd_settings_parse(&settings, words[i], err));
     RD_TRY(rd_geometry_new(&settings, &(rd_extents){0}, NULL, &geometry, err));
+    rd_runtime_own_process();
     RD_TRY(rd_runtime_open(&where, &runtime, err));
     RD_TRY(rd_queue_open(rd_runtime_device(runtime, 0), &queue, err));
     RD_TRY(work(queue, geometry, &settings, err));

@@ -1,6 +1,7 @@
 #include "tests/support/harness.h"
 
 #include "operators/base/file.h"
+#include "operators/runtime/runtime.h"
 
 #include <CUnit/Basic.h>
 #include <math.h>
@@ -155,6 +156,7 @@ static bool each_word_selects_a_test(int word_count, char **words) {
 }
 
 int main(int argc, char **argv) {
+    rd_runtime_own_process();
     if (!each_word_selects_a_test(argc - 1, argv + 1) || CU_initialize_registry() != CUE_SUCCESS)
         return EXIT_FAILURE;
     for (const struct test *test = tests; test < tests + test_count; test++) {

@@ -6,7 +6,6 @@
 
 enum {
     STACK = RD_FOLD_COPIES, /* slices that share their weights in the shallow kernels */
-    DEEP_BYTES = 128,       /* of one sample of all the slices of a deep group */
     ITEMS_PER_CORE = 8,
     /* A fold must save more than its copies cost, and those must stay small. */
     MIN_FOLD_VIEWS = 96,
@@ -33,6 +32,12 @@ rd_label rd_cpu_options(const rd_cpu_job *job, const char *name, int value) {
 
 size_t rd_cpu_items_wanted(const rd_cpu_job *job) {
     return ITEMS_PER_CORE * rd_queue_info(job->projection->queue)->compute_units;
+}
+
+double rd_cpu_work(const rd_cpu_job *job, size_t slices) {
+    const rd_geometry *g = job->projection->geometry;
+    return (double)job->views->count * (double)(g->height * g->width) * (double)slices *
+           rd_cpu_most_taps(job) / 2;
 }
 
 size_t rd_cpu_fan_views(const rd_cpu_job *job, size_t items_per_view) {
@@ -150,7 +155,7 @@ static rd_status run(rd_cpu_job *job, rd_direction direction, size_t groups, siz
 static rd_status run_stack(const cpu *self, rd_cpu_job *job, rd_direction direction,
                            rd_error *err) {
     const size_t depth = self->projection->geometry->depth;
-    const size_t deep = DEEP_BYTES / rd_dtype_size(self->projection->dtype);
+    const size_t deep = RD_CPU_DEEP_BYTES / rd_dtype_size(self->projection->dtype);
     job->together = deep;
     if (rd_cpu_deep_suits(job, direction))
         RD_CHECK(run(job, direction, (depth + deep / 8) / deep, deep, err));

@@ -5,6 +5,8 @@
 #include "operators/projectors/planar/symmetry.h"
 #include "operators/runtime/launch.h"
 
+enum { RD_CPU_DEEP_BYTES = 128 /* of one sample of all the slices of a deep group */ };
+
 typedef struct {
     rd_buffer *groups; /* of rd_planar_view_group */
     size_t count;
@@ -37,6 +39,8 @@ rd_status rd_cpu_deep(const rd_cpu_job *job, rd_direction direction, rd_error *e
 rd_label rd_cpu_options(const rd_cpu_job *job, const char *name, int value);
 /* Enough work-items for an even load. */
 size_t rd_cpu_items_wanted(const rd_cpu_job *job);
+/* The rd_call.work of projecting this many slices, in either direction. */
+double rd_cpu_work(const rd_cpu_job *job, size_t slices);
 /* The views for each work-item of a forward kernel, which has `items_per_view` otherwise. */
 size_t rd_cpu_fan_views(const rd_cpu_job *job, size_t items_per_view);
 /* The most bins that a pixel meets in a view. */

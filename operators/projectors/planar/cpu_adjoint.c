@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { MOST_ITEM_WORK = 1 << 27 }; /* pixels times views: no launch is shorter than a work-item */
+
 /* The largest tile whose bins fit on the stage; 0 if there is none. */
 static size_t largest_tile(const rd_cpu_job *job) {
     const double density = job->survey->bins_per_pixel;
@@ -34,6 +36,9 @@ static rd_status launch_tiles(const rd_cpu_job *job, rd_error *err) {
            rd_ceil_div(g->width, side) * rd_ceil_div(g->height, side) * job->groups <
                rd_cpu_items_wanted(job))
         side /= 2;
+    while (side > RD_PLANAR_PATCH &&
+           side * side * job->together * job->views->count > MOST_ITEM_WORK)
+        side /= 2;
     const rd_label options = rd_cpu_options(job, "WINDOWS", patch_windows(job));
     const rd_call call = {
         .source = "kernels/planar/cpu/adjoint.cl",
@@ -42,6 +47,7 @@ static rd_status launch_tiles(const rd_cpu_job *job, rd_error *err) {
         .kernel = "planar_adjoint_tiles",
         .global = {rd_ceil_div(g->width, side), rd_ceil_div(g->height, side), job->groups},
         .local = {1, 1, 1},
+        .work = rd_cpu_work(job, job->groups * job->together),
         RD_ARGS(RD_BUF(job->in), RD_BUF(job->out), RD_BUF(job->views->groups),
                 RD_BUF(job->views->members), RD_U64(job->views->count), RD_U64(g->bins),
                 RD_U64(g->depth), RD_U64(g->height), RD_U64(g->width), RD_U64(job->first),

@@ -69,6 +69,7 @@ static rd_status run_group(const rd_cpu_job *job, rd_direction direction, const 
         .kernel = is_forward ? "planar_forward_deep" : "planar_adjoint_deep",
         .global = {across, rd_ceil_div(is_forward ? g->views : g->height, band)},
         .local = {1, 1},
+        .work = rd_cpu_work(job, job->together),
         RD_ARGS(RD_BUF(packed), RD_BUF(job->out), RD_BUF(job->views->groups), RD_U64(g->views),
                 RD_U64(g->bins), RD_U64(g->depth), RD_U64(g->height), RD_U64(g->width),
                 RD_U64(first), RD_I32(slices), RD_U64(p->pitch), RD_I32(p->margin), RD_I32(band),

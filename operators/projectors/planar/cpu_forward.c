@@ -58,6 +58,7 @@ static rd_status pack_and_project(const rd_cpu_job *job, const packing *p, rd_bu
                              .kernel = "planar_forward_bundles",
                              .global = {fans, rd_ceil_div(views->count, fan_views), job->groups},
                              .local = {1, 1, 1},
+                             .work = rd_cpu_work(job, job->groups * job->together),
                              RD_ARGS(RD_BUF(packed), RD_BUF(job->out), RD_BUF(views->groups),
                                      RD_BUF(views->members), RD_U64(views->count), RD_U64(g->bins),
                                      RD_U64(g->depth), RD_U64(g->height), RD_U64(g->width),

@@ -124,9 +124,9 @@ TEST(launch, a_profile_counts_every_call) {
     for (int i = 0; i < 700; i++)
         EXPECT(rd_launch(test_queue(), &call, ERR) == RD_OK);
     rd_queue_set_profile(test_queue(), NULL);
-    const rd_span_total *total = rd_profile_total(profile, 0);
+    const rd_timing_total *total = rd_profile_total(profile, 0);
     EXPECT(total && strcmp(total->name, "count") == 0 && total->calls == 700);
-    EXPECT(rd_profile_span(profile, 699) && !rd_profile_span(profile, 700));
+    EXPECT(rd_profile_timing(profile, 699) && !rd_profile_timing(profile, 700));
     EXPECT(rd_profile_seconds(profile, RD_PHASE_KERNELS) > 0);
     EXPECT(rd_profile_seconds(profile, RD_PHASE_UPLOAD) == 0);
     rd_profile_free(profile);

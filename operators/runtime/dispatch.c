@@ -131,8 +131,8 @@ static void put_virtual_sizes(const grid *g, rd_text *out) {
     rd_text_puts(out, rd_embedded_find(rd_kernel_files, "kernels/include/virtual.h")->data);
 }
 
-static rd_status load_kernel(rd_queue *queue, const grid *g, bool final_sizes, rd_plan *plan,
-                             rd_error *err) {
+static rd_status load_kernel(rd_queue *queue, const grid *g, bool final_sizes,
+                             rd_dispatch *dispatch, rd_error *err) {
     rd_status st = RD_OK;
     rd_text preamble = {0};
     for (int d = 0; d < 3 && g->call->fit_local; d++)
@@ -140,11 +140,11 @@ static rd_status load_kernel(rd_queue *queue, const grid *g, bool final_sizes, r
                        g->local[d]);
     if (final_sizes && is_virtual(g))
         put_virtual_sizes(g, &preamble);
-    rd_program_release(plan->program);
-    plan->program = NULL;
+    rd_program_release(dispatch->program);
+    dispatch->program = NULL;
     RD_TRY(rd_text_check(&preamble, err));
-    RD_TRY(rd_program_for_call(queue, g->call, rd_text_string(&preamble), &plan->program, err));
-    RD_TRY(rd_program_kernel(plan->program, g->call->kernel, &plan->kernel, err));
+    RD_TRY(rd_program_for_call(queue, g->call, rd_text_string(&preamble), &dispatch->program, err));
+    RD_TRY(rd_program_kernel(dispatch->program, g->call->kernel, &dispatch->kernel, err));
 done:
     rd_text_free(&preamble);
     return st;
@@ -177,7 +177,7 @@ static bool wants_less_local_memory(const rd_error *err) {
     return err->status != RD_OK && strstr(err->detail, "too much shared data");
 }
 
-static rd_status settle_kernel(rd_queue *queue, grid *g, rd_plan *plan, rd_error *err) {
+static rd_status settle_kernel(rd_queue *queue, grid *g, rd_dispatch *dispatch, rd_error *err) {
     const rd_call *call = g->call;
     const rd_device_info *info = &queue->device->info;
     bool adjustable = call->fit_local;
@@ -185,47 +185,51 @@ static rd_status settle_kernel(rd_queue *queue, grid *g, rd_plan *plan, rd_error
     if (!call->local[0] && call->fit_local) {
         choose_local(g, info, info->max_group_size);
     } else if (!call->local[0]) {
-        RD_CHECK(load_kernel(queue, g, false, plan, err));
-        adjustable = !plan->kernel->required_group[0];
+        RD_CHECK(load_kernel(queue, g, false, dispatch, err));
+        adjustable = !dispatch->kernel->required_group[0];
         if (adjustable)
-            choose_local(g, info, plan->kernel->max_group_size);
+            choose_local(g, info, dispatch->kernel->max_group_size);
         else
-            memcpy(g->local, plan->kernel->required_group, sizeof plan->kernel->required_group);
+            memcpy(g->local, dispatch->kernel->required_group,
+                   sizeof dispatch->kernel->required_group);
         loaded = !is_virtual(g);
     }
     for (;; loaded = false) {
-        rd_status st = loaded ? RD_OK : load_kernel(queue, g, true, plan, err);
+        rd_status st = loaded ? RD_OK : load_kernel(queue, g, true, dispatch, err);
         if (st != RD_OK && !wants_less_local_memory(err))
             return st;
         if (st == RD_OK)
-            st = check_fit(g, plan->kernel, info, adjustable, err);
+            st = check_fit(g, dispatch->kernel, info, adjustable, err);
         if (st == RD_OK || !adjustable || !shrink(g))
             return st;
     }
 }
 
-rd_status rd_plan_call(rd_queue *queue, const rd_call *call, rd_plan *plan, rd_error *err) {
+rd_status rd_dispatch_prepare(rd_queue *queue, const rd_call *call, rd_dispatch *dispatch,
+                              rd_error *err) {
     grid g;
     RD_CHECK(read_grid(call, &g, err));
-    RD_CHECK(settle_kernel(queue, &g, plan, err));
-    if (plan->kernel->arg_count != call->arg_count)
+    RD_CHECK(settle_kernel(queue, &g, dispatch, err));
+    if (dispatch->kernel->arg_count != call->arg_count)
         return rd_fail(err, RD_EINVALID, NULL, "%s declares %u arguments, but gets %zu",
-                       call->kernel, plan->kernel->arg_count, call->arg_count);
+                       call->kernel, dispatch->kernel->arg_count, call->arg_count);
     size_t groups[3] = {groups_along(&g, 0), groups_along(&g, 1), groups_along(&g, 2)};
     if (is_virtual(&g)) {
         /* Groups left over by the rounding fall beyond the end of the last dimension. */
         groups[1] = rd_ceil_div(group_count(&g), max_groups[0]);
         groups[0] = rd_ceil_div(group_count(&g), groups[1]);
         groups[2] = 1;
+        dispatch->first_cut = groups[1] == 1 ? 0 : 3;
     } else {
-        memcpy(plan->offset, call->offset, sizeof plan->offset);
+        dispatch->first_cut = dispatch->program->first_cut;
+        memcpy(dispatch->offset, call->offset, sizeof dispatch->offset);
     }
-    plan->rank = (cl_uint)RD_MIN(g.rank, 3);
+    dispatch->rank = (cl_uint)RD_MIN(g.rank, 3);
     for (cl_uint d = 0; d < 3; d++) {
-        plan->local[d] = g.local[d];
-        plan->global[d] = groups[d] * g.local[d];
-        if (plan->global[d] > 1)
-            plan->rank = RD_MAX(plan->rank, d + 1);
+        dispatch->local[d] = g.local[d];
+        dispatch->global[d] = groups[d] * g.local[d];
+        if (dispatch->global[d] > 1)
+            dispatch->rank = RD_MAX(dispatch->rank, d + 1);
     }
     return RD_OK;
 }
