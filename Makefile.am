@@ -52,7 +52,8 @@ include operators/api/files.am
 include server/store/files.am
 include server/captures/files.am
 include server/sandbox/files.am
-include server/task/files.am
+include operators/engine/files.am
+include operators/operations/files.am
 include server/jobs/files.am
 include server/cluster/files.am
 include server/http/files.am

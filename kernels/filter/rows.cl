@@ -55,6 +55,24 @@ static inline lanes weighted_samples(__global const real *samples, long bin, lon
     return values.all * fade * ray_weight(scan, view, clamp(at, (real)0, last), row);
 }
 
+/* Without a table, every ray counts as 1. */
+static inline view_weights weights_of(__global const real *table, ulong view) {
+    const view_weights even = {.toward = {1, 0, 0}, .gain = {1, 0, 0}};
+    return table ? ((__global const view_weights *)table)[view] : even;
+}
+
+__kernel void weigh_rows(__global real *data, __global const real *view_table, ulong rows,
+                         ulong bins, int divergent, int sharing, real arc, real feather) {
+    const weighting scan = {divergent, sharing, arc, feather};
+    const view_weights view = weights_of(view_table, get_group_id(0) / rows);
+    __global real *line = data + get_group_id(0) * bins;
+    FOR_LANES(bin, bins) {
+        store_some(
+            weighted_samples(line, bin, bins, (real2)0, &scan, &view, get_group_id(0) % rows),
+            line + bin, bins - bin);
+    }
+}
+
 __kernel void pack_rows(__global const real *data, __global real2 *lines,
                         __global const real *view_table, __global const real2 *pad_widths,
                         ulong views, ulong rows, ulong bins, ulong first_row, ulong rows_used,
@@ -63,9 +81,9 @@ __kernel void pack_rows(__global const real *data, __global real2 *lines,
     const ulong line = first_line + get_group_id(0);
     const ulong view = line / rows_used * 2, row = first_row + line % rows_used;
     const bool paired = view + 1 < views;
-    const weighting scan = {divergent, sharing, arc, feather};
-    const view_weights first = ((__global const view_weights *)view_table)[view];
-    const view_weights second = ((__global const view_weights *)view_table)[view + paired];
+    const weighting scan = {view_table ? divergent : 0, view_table ? sharing : 0, arc, feather};
+    const view_weights first = weights_of(view_table, view);
+    const view_weights second = weights_of(view_table, view + paired);
     const real2 pads = pad_widths[row];
     __global const real *samples = data + (view * rows + row) * bins;
     __global real2 *to = lines + get_group_id(0) * length;

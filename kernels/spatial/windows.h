@@ -204,22 +204,17 @@ INLINE int2 first_place(void) {
     return (int2)(id % WARP, id / WARP * LOADS);
 }
 
-/* `run` is the one at first_place(). The room for the cells has a multiple of LOADS rows. */
+/* `run` is the one at first_place(). The room for the cells has a multiple of LOADS rows.
+ * Keep the stores in one loop: Intel's CPU vectoriser gets them wrong in straight code. */
 INLINE void copy_window(scan_t scan, const view_t *view, int index, global const real *data,
                         window_t window, run_t run, local cell_t *cells) {
     const int2 first = first_place();
-    int2 place = first;
-    if (place.x >= window.size.x || place.y >= window.size.y)
-        return;
-    store_run(view, window, place, run, cells);
-    for (;;) {
-        place.y += GROUP / WARP * LOADS;
-        if (place.y >= window.size.y)
-            place = (int2)(place.x + WARP, first.y);
-        if (place.x >= window.size.x)
-            return;
-        store_run(view, window, place, load_run(scan, view, index, data, window, place), cells);
-    }
+    for (int x = first.x; x < window.size.x; x += WARP)
+        for (int y = first.y; y < window.size.y; y += GROUP / WARP * LOADS) {
+            if (x != first.x || y != first.y)
+                run = load_run(scan, view, index, data, window, (int2)(x, y));
+            store_run(view, window, (int2)(x, y), run, cells);
+        }
 }
 
 /* The cell at an index from split(), `offset` bytes into its row. */

@@ -1,4 +1,5 @@
 /* Flat and dark correction, repair and logarithm, straight from samples of the type STORED. */
+#include "kernels/steps/cubic.h"
 #include "kernels/steps/lanes.h"
 #include "kernels/steps/tally.h"
 
@@ -14,17 +15,40 @@
 #define OPAQUE 1e-5f    /* the transmission of a wide region that no signal came through */
 #define DEAD_BELOW 0.1f /* of the neighbours' response */
 #define HOT_ABOVE 0.25f /* extra dark signal, as a part of the neighbours' response */
-#define EDGE_BINS 4
 
-/* The mean of each pixel's finite samples. With `zinger` above 0, the brightest is left out when it
- * exceeds the mean of the others by that fraction. */
+enum { TALLY_DEAD, TALLY_HOT };
+
+/* From stored samples to counts, and on to transmissions. */
+typedef struct {
+    real offset, wrap; /* added to all samples, and to negative ones */
+    real low, high;    /* of the counts that measure something */
+    real bias, least_transmission;
+} decoding;
+
+/* Infinite when the detector overflowed, and NaN when it marked the sample in another way. */
+static inline real counts_at(__global const decoding *d, __global const STORED *sample) {
+    const real stored = SAMPLE(sample), value = stored + d->offset + (stored < 0 ? d->wrap : 0);
+    return !isfinite(value) || value < d->low ? NAN : value > d->high ? INFINITY : value;
+}
+
+/* The mean of each pixel's sound samples, after moving each frame back by its shift. With `zinger`
+ * above 0, the brightest is left out when it exceeds the mean of the others by that fraction. */
 __kernel void mean_frames(__global const STORED *frames, ulong first, ulong count, ulong pixels,
+                          ulong bins, __global const decoding *d, __global const real *shifts,
                           real zinger, __global real *means) {
     RD_FOR_EACH (pixel, pixels) {
+        const long bin = pixel % bins;
         real sum = 0, brightest = -INFINITY;
-        ulong used = 0;
+        ulong used = 0, overflowed = 0;
         for (ulong frame = first; frame < first + count; frame++) {
-            const real value = SAMPLE(frames + frame * pixels + pixel);
+            __global const STORED *row = frames + frame * pixels + pixel - bin;
+            real value = shifts ? 0 : counts_at(d, row + bin);
+            for (int k = 0; shifts && k < 4; k++) {
+                const real whole = floor(shifts[frame]);
+                value += cubic_weight(k, shifts[frame] - whole) *
+                         counts_at(d, row + clamp(bin + (long)whole + k - 1, 0l, (long)bins - 1));
+            }
+            overflowed += value == INFINITY;
             if (isfinite(value)) {
                 sum += value;
                 brightest = MOST(brightest, value);
@@ -33,7 +57,7 @@ __kernel void mean_frames(__global const STORED *frames, ulong first, ulong coun
         }
         const real others = (sum - brightest) / ((real)used - 1);
         const bool struck = zinger > 0 && used > 1 && brightest > others * (1 + zinger);
-        means[pixel] = struck ? others : sum / used;
+        means[pixel] = overflowed > used ? INFINITY : struck ? others : sum / used;
     }
 }
 
@@ -52,51 +76,77 @@ static real local_median(__global const real *row, ulong bin, ulong bins) {
     return NAN;
 }
 
-/* beam = flat - dark, or NaN at a dead or hot pixel; drift is its change over the scan. */
-__kernel void beam_tables(__global const real *dark, __global const real *before,
-                          __global const real *after, ulong pixels, ulong bins, ulong2 counted_rows,
-                          ulong2 counted_bins, __global real *beam, __global real *drift,
-                          __global uint *tally) {
+/* A group's beam is flat - dark for an exposure of 1, or NaN at a dead, hot or unlit pixel. */
+__kernel void beam_table(__global const real *dark, __global const real *flat, ulong pixels,
+                         ulong bins, real least_beam, real exposure, ulong2 counted_rows,
+                         ulong2 counted_bins, ulong group, __global real *beams,
+                         __global uint *tally) {
     RD_FOR_EACH (pixel, pixels) {
         const ulong row = pixel / bins, bin = pixel % bins;
         const real usual_dark = local_median(dark + row * bins, bin, bins);
-        const real usual = local_median(before + row * bins, bin, bins) - usual_dark;
-        const real start = before[pixel] - dark[pixel];
-        const real end = after ? after[pixel] - dark[pixel] : start, weakest = LEAST(start, end);
+        const real usual = local_median(flat + row * bins, bin, bins) - usual_dark;
+        const real beam = flat[pixel] - dark[pixel];
         const bool hot = usual > 0 && dark[pixel] - usual_dark > HOT_ABOVE * usual;
-        const bool dead = !isfinite(start + end) || weakest <= 0 || weakest < DEAD_BELOW * usual;
-        beam[pixel] = hot || dead ? NAN : start;
-        if (after)
-            drift[pixel] = end - start;
+        const bool dead = !isfinite(beam) || beam <= least_beam || beam < DEAD_BELOW * usual;
+        beams[group * pixels + pixel] = hot || dead ? NAN : beam / exposure;
         if (row >= counted_rows.x && row < counted_rows.y && bin >= counted_bins.x &&
             bin < counted_bins.y)
             tally_add(tally, hot ? TALLY_HOT : TALLY_DEAD, hot || dead);
     }
 }
 
+/* A view's beam lies `later` of the way from one group's to the next, and has moved by `shift`. */
+typedef struct {
+    real group, later, exposure, shift, air;
+} view_beam;
+
 typedef struct {
     __global const STORED *samples;
-    __global const real *dark, *beam, *drift; /* beam and drift may be null */
-    real progress;                            /* through the scan, from 0 to 1 */
-    real lowest;                              /* sound value */
+    __global const decoding *decoding;
+    __global const real *dark, *beam; /* null when there is nothing to correct */
+    view_beam view;
+    ulong pixels, bins;
+    real lowest; /* sound value */
 } frame;
 
-static inline real corrected(const frame *f, ulong at) {
-    const real value = SAMPLE(f->samples + at);
-    if (!f->beam)
-        return value;
-    const real beam = f->drift ? fma(f->progress, f->drift[at], f->beam[at]) : f->beam[at];
-    return (value - f->dark[at]) / beam;
+static inline real beam_at(const frame *f, ulong at) {
+    const real beam = f->beam[at];
+    return f->view.later > 0 ? fma(f->view.later, f->beam[f->pixels + at] - beam, beam) : beam;
 }
 
-static inline lanes corrected_lanes(const frame *f, ulong at) {
-    const lanes value = SAMPLES(f->samples + at);
+static real moved_beam_at(const frame *f, ulong at) {
+    const long bin = at % f->bins;
+    const real whole = floor(-f->view.shift);
+    real beam = 0;
+    for (int k = 0; k < 4; k++)
+        beam += cubic_weight(k, -f->view.shift - whole) *
+                beam_at(f, at - bin + clamp(bin + (long)whole + k - 1, 0l, (long)f->bins - 1));
+    return isnan(beam_at(f, at)) ? NAN : beam;
+}
+
+static inline real corrected(const frame *f, ulong at) {
     if (!f->beam)
-        return value;
+        return SAMPLE(f->samples + at);
+    const real beam =
+        f->view.exposure * (f->view.shift != 0 ? moved_beam_at(f, at) : beam_at(f, at));
+    const real value =
+        (counts_at(f->decoding, f->samples + at) - f->dark[at] + f->decoding->bias) / beam;
+    return MOST(value, f->decoding->least_transmission);
+}
+
+/* NaN in the lanes that `corrected` has to look at. */
+static inline lanes corrected_lanes(const frame *f, ulong at) {
+    const lanes stored = SAMPLES(f->samples + at);
+    if (!f->beam)
+        return stored;
+    __global const decoding *d = f->decoding;
+    const lanes counts = stored + d->offset + (stored < (real)0 ? (lanes)d->wrap : (lanes)0);
     lanes beam = LOAD(f->beam + at);
-    if (f->drift)
-        beam = fma((lanes)f->progress, LOAD(f->drift + at), beam);
-    return (value - LOAD(f->dark + at)) / beam;
+    if (f->view.later > 0)
+        beam = fma((lanes)f->view.later, LOAD(f->beam + f->pixels + at) - beam, beam);
+    const lanes value = (counts - LOAD(f->dark + at) + d->bias) / (f->view.exposure * beam);
+    return counts >= d->low && counts <= d->high && value >= d->least_transmission ? value
+                                                                                   : (lanes)NAN;
 }
 
 #define SOUND(f, value) ((value) >= (f)->lowest && (value) < (real)INFINITY)
@@ -130,28 +180,36 @@ static real repaired(const frame *f, ulong row, ulong bin, ulong4 raw, ulong row
         return value;
     if (f->lowest > 0 && corrected(f, at) < f->lowest)
         return OPAQUE;
-    return f->beam ? 1 : 0;
+    return f->lowest > 0 ? exp(-f->view.air) : f->beam ? 1 : 0;
 }
 
 /* `raw` is (views, rows, bins); `part` is the first row, rows, first bin and bins that are wanted.
  * With a null `out`, this only counts. */
 __kernel void correct(__global const STORED *data, ulong4 raw, ulong4 part,
-                      __global const real *dark, __global const real *beam,
-                      __global const real *drift, int take_log, ulong row_reach,
-                      ulong2 counted_rows, __global real *out, __global uint *tally) {
+                      __global const decoding *d, __global const view_beam *views,
+                      __global const real *dark, __global const real *beams, int take_log,
+                      ulong row_reach, ulong2 counted_rows, __global real *out,
+                      __global uint *tally) {
     const ulong view = get_global_id(2), row = part.x + get_global_id(1), bins = part.w;
     if (view >= raw.x || get_global_id(1) >= part.y)
         return;
-    const frame f = {data + view * raw.y * raw.z,
-                     dark,
-                     beam,
-                     drift,
-                     (real)view / max(raw.x - 1, 1ul),
-                     take_log ? FLT_MIN : nextafter((real)-INFINITY, (real)0)};
+    frame f = {data + view * raw.y * raw.z,
+               d,
+               dark,
+               beams,
+               {0, 0, 1, 0, 0},
+               raw.y * raw.z,
+               raw.z,
+               take_log ? FLT_MIN : nextafter((real)-INFINITY, (real)0)};
+    if (beams) {
+        f.view = views[view];
+        f.beam += (ulong)f.view.group * f.pixels;
+    }
     const ulong from = row * raw.z + part.z, to = (view * part.y + get_global_id(1)) * bins;
     uint repairs = 0;
     for (ulong bin = get_global_id(0) * LANES; bin < bins; bin += get_global_size(0) * LANES) {
-        lanes value = bin + LANES <= bins ? corrected_lanes(&f, from + bin) : (lanes)NAN;
+        lanes value =
+            bin + LANES <= bins && f.view.shift == 0 ? corrected_lanes(&f, from + bin) : (lanes)NAN;
         if (!ALL(SOUND(&f, value))) {
             real each[LANES];
             for (ulong i = 0; i < LANES; i++) {
@@ -164,29 +222,8 @@ __kernel void correct(__global const STORED *data, ulong4 raw, ulong4 part,
             value = LOAD(each);
         }
         if (out)
-            store_some(take_log ? -log(value) : value, out + to + bin, bins - bin);
+            store_some((take_log ? -log(value) : value) - f.view.air, out + to + bin, bins - bin);
     }
     if (row >= counted_rows.x && row < counted_rows.y)
-        tally_add(tally, TALLY_REPAIRED, repairs);
-}
-
-static real mean_of(__global const STORED *samples, ulong count, ulong step) {
-    real sum = 0;
-    for (ulong i = 0; i < count; i++)
-        sum += SAMPLE(samples + i * step);
-    return sum / count;
-}
-
-/* Of `probes` evenly spread lines, counts those whose two ends are brighter than their whole, as
- * the open beam is beside a sample. */
-__kernel void count_bright_edges(__global const STORED *data, ulong lines, ulong bins, ulong probes,
-                                 __global uint *tally) {
-    RD_FOR_EACH (probe, probes) {
-        __global const STORED *line = data + (2 * probe + 1) * lines / (2 * probes) * bins;
-        const ulong step = max(bins / 64, 1ul);
-        const real whole = mean_of(line, bins / step, step);
-        const real left = mean_of(line, EDGE_BINS, 1);
-        const real right = mean_of(line + bins - EDGE_BINS, EDGE_BINS, 1);
-        tally_add(tally, TALLY_BRIGHT_EDGES, whole > 0 && LEAST(left, right) > 1.03f * whole);
-    }
+        tally_add(tally, 0, repairs);
 }

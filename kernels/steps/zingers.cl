@@ -54,5 +54,5 @@ __kernel void remove_zingers(__global const real *in, ulong4 size, __global cons
                 found += out[line + i] != in[line + i];
     }
     if (row >= counted_rows.x && row < counted_rows.y)
-        tally_add(tally, TALLY_ZINGERS, found);
+        tally_add(tally, 0, found);
 }

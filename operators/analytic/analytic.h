@@ -21,3 +21,7 @@ extern const rd_analytic rd_fbp, rd_fourier;
 /* The angle in radians that each view stands for; over a half turn of parallel rays they sum to
  * pi. `weights` has one item per view. */
 rd_status rd_angle_weights(const rd_geometry *geometry, double *weights, rd_error *err);
+
+/* The transpose of rd_fbp, for a planar geometry and settings with pad=false. */
+rd_status rd_fbp_transposed(const rd_geometry *geometry, const rd_settings *settings,
+                            const rd_array *volume, rd_array *data, rd_error *err);

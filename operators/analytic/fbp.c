@@ -47,8 +47,8 @@ static rd_status upload_response(const rd_spectra *spectra, rd_buffer **out, rd_
     return st;
 }
 
-static rd_status filter_chunk(rd_spectra *spectra, const rd_lines *lines, rd_buffer *response,
-                              const widening *wide, rd_array *filtered, rd_error *err) {
+static rd_status filter_chunk(rd_spectra *spectra, const rd_chunk_lines *lines, rd_buffer *response,
+                              size_t lead, rd_array *filtered, rd_error *err) {
     rd_queue *queue = filtered->queue;
     const rd_dtype dtype = filtered->space.dtype;
     RD_CHECK(rd_spectra_compute(spectra, lines, err));
@@ -59,15 +59,14 @@ static rd_status filter_chunk(rd_spectra *spectra, const rd_lines *lines, rd_buf
                    RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(response), RD_U64(spectra->length))},
         err));
     RD_CHECK(rd_transform_lines(queue, spectra->chunk, dtype, lines->count, spectra->length, err));
-    return rd_launch(
-        queue,
-        &(rd_call){"kernels/filter/rows.cl", dtype, .kernel = "unpack_rows",
-                   RD_PER_LINE(queue, lines->count),
-                   RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(filtered->buffer),
-                           RD_U64(spectra->geometry->views), RD_U64(lines->rows),
-                           RD_U64(wide->bins), RD_U64(lines->first), RD_U64(spectra->length),
-                           RD_U64(spectra->lead - wide->before))},
-        err);
+    return rd_launch(queue,
+                     &(rd_call){"kernels/filter/rows.cl", dtype, .kernel = "unpack_rows",
+                                RD_PER_LINE(queue, lines->count),
+                                RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(filtered->buffer),
+                                        RD_U64(spectra->geometry->views), RD_U64(lines->rows),
+                                        RD_U64(filtered->space.dim[2]), RD_U64(lines->first),
+                                        RD_U64(spectra->length), RD_U64(lead))},
+                     err);
 }
 
 static rd_status filter(const rd_geometry *g, const rd_settings *settings, const rd_array *data,
@@ -78,8 +77,9 @@ static rd_status filter(const rd_geometry *g, const rd_settings *settings, const
     rd_buffer *response = NULL;
     RD_TRY(rd_spectra_open(g, settings, data, wide->length, report, &spectra, err));
     RD_TRY(upload_response(&spectra, &response, err));
-    for (rd_lines lines = {.rows = g->rows}; rd_spectra_next(&spectra, &lines);)
-        RD_TRY(filter_chunk(&spectra, &lines, response, wide, filtered, err));
+    for (rd_chunk_lines lines = {.rows = g->rows}; rd_spectra_next(&spectra, &lines);)
+        RD_TRY(
+            filter_chunk(&spectra, &lines, response, spectra.lead - wide->before, filtered, err));
 done:
     rd_buffer_release(response);
     rd_spectra_close(&spectra);
@@ -120,3 +120,52 @@ done:
 }
 
 const rd_analytic rd_fbp = {plan, run};
+
+/* The filter is its own transpose, from the wider detector back to the true one. */
+static rd_status filter_back(const rd_geometry *g, const rd_geometry *wider,
+                             const rd_settings *settings, const rd_array *shadows, rd_array *data,
+                             rd_error *err) {
+    const widening wide = widen(g);
+    rd_status st = RD_OK;
+    rd_spectra spectra = {0};
+    rd_buffer *response = NULL;
+    RD_TRY(rd_spectra_open(g, settings, data, wide.length, NULL, &spectra, err));
+    RD_TRY(upload_response(&spectra, &response, err));
+    rd_spectra unweighted = spectra;
+    unweighted.geometry = wider;
+    unweighted.data = shadows;
+    unweighted.lead -= wide.before;
+    unweighted.view_weights = NULL;
+    for (rd_chunk_lines lines = {.rows = g->rows}; rd_spectra_next(&spectra, &lines);)
+        RD_TRY(filter_chunk(&unweighted, &lines, response, spectra.lead, data, err));
+    RD_TRY(rd_launch(
+        data->queue,
+        &(rd_call){"kernels/filter/rows.cl", data->space.dtype, .kernel = "weigh_rows",
+                   RD_PER_LINE(data->queue, g->views * g->rows),
+                   RD_ARGS(RD_BUF(data->buffer), RD_BUF(spectra.view_weights), RD_U64(g->rows),
+                           RD_U64(g->bins), RD_I32(g->divergent), RD_I32(spectra.weighting.sharing),
+                           RD_REAL(data->space.dtype, spectra.weighting.arc),
+                           RD_REAL(data->space.dtype, spectra.weighting.feather))},
+        err));
+done:
+    rd_buffer_release(response);
+    rd_spectra_close(&spectra);
+    return st;
+}
+
+rd_status rd_fbp_transposed(const rd_geometry *geometry, const rd_settings *settings,
+                            const rd_array *volume, rd_array *data, rd_error *err) {
+    rd_status st = RD_OK;
+    rd_geometry *wider = NULL;
+    rd_array *shadows = NULL;
+    const widening wide = widen(geometry);
+    RD_TRY(widen_geometry(geometry, &wide, &wider, err));
+    const rd_space space = rd_geometry_projections(wider, data->space.dtype);
+    RD_TRY(rd_array_new(data->queue, &space, "filtered", &shadows, err));
+    RD_TRY(rd_backproject_transposed(wider, volume, shadows, err));
+    RD_TRY(filter_back(geometry, wider, settings, shadows, data, err));
+done:
+    rd_array_free(shadows);
+    rd_geometry_free(wider);
+    return st;
+}

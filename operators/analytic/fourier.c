@@ -52,7 +52,7 @@ static rd_status upload_gains(job *j, rd_error *err) {
 
 static rd_status fill_spokes(job *j, rd_error *err) {
     rd_queue *queue = j->volume->queue;
-    for (rd_lines lines = {j->first_slice, .rows = j->slices};
+    for (rd_chunk_lines lines = {j->first_slice, .rows = j->slices};
          rd_spectra_next(&j->spectra, &lines);) {
         RD_CHECK(rd_spectra_compute(&j->spectra, &lines, err));
         RD_CHECK(rd_launch(

@@ -82,14 +82,14 @@ void rd_spectra_close(rd_spectra *spectra) {
     rd_buffer_release(spectra->chunk);
 }
 
-bool rd_spectra_next(const rd_spectra *spectra, rd_lines *lines) {
+bool rd_spectra_next(const rd_spectra *spectra, rd_chunk_lines *lines) {
     const size_t total = rd_ceil_div(spectra->geometry->views, 2) * lines->rows;
     lines->first += lines->count;
     lines->count = RD_MIN(spectra->capacity, total - lines->first);
     return lines->count > 0;
 }
 
-rd_status rd_spectra_compute(rd_spectra *spectra, const rd_lines *lines, rd_error *err) {
+rd_status rd_spectra_compute(rd_spectra *spectra, const rd_chunk_lines *lines, rd_error *err) {
     const rd_geometry *g = spectra->geometry;
     const rd_weighting *w = &spectra->weighting;
     rd_queue *queue = spectra->data->queue;

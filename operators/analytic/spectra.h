@@ -21,7 +21,7 @@ typedef struct {
 /* Lines first..first + count - 1 of a run of detector rows, numbered pair * rows + row. */
 typedef struct {
     size_t first_row, rows, first, count;
-} rd_lines;
+} rd_chunk_lines;
 
 /* How many bins past the first, and past the last, the volume's shadow falls. */
 void rd_shadow_margins(const rd_geometry *geometry, double margins[2]);
@@ -36,6 +36,6 @@ rd_status rd_spectra_open(const rd_geometry *geometry, const rd_settings *settin
                           rd_spectra *spectra, rd_error *err);
 void rd_spectra_close(rd_spectra *spectra);
 /* Moves on to the next chunk, from a `first` and `count` of 0; false after the last. */
-bool rd_spectra_next(const rd_spectra *spectra, rd_lines *lines);
+bool rd_spectra_next(const rd_spectra *spectra, rd_chunk_lines *lines);
 /* Fills the chunk. */
-rd_status rd_spectra_compute(rd_spectra *spectra, const rd_lines *lines, rd_error *err);
+rd_status rd_spectra_compute(rd_spectra *spectra, const rd_chunk_lines *lines, rd_error *err);

@@ -1,10 +1,11 @@
-/* libradond: projection and reconstruction of arrays in memory, on an OpenCL device.
+/* libradond: projection and reconstruction on an OpenCL device.
  *
- * Parameters are those of the service, as one text: "type=fan source_origin=110 ...". Arrays are
- * dense and in C order: an image is [slices][rows][columns], and projections, which are line
+ * A call does all that the command line does. A scan is the short way for arrays in memory:
+ * its parameters are those of the service, as one text: "type=fan source_origin=110 ...". Arrays
+ * are dense and in C order: an image is [slices][rows][columns], and projections, which are line
  * integrals, are [views][rows][bins]. Their samples are floats, or doubles with dtype=float64.
  *
- * Threads may share a device, but a scan serves one thread at a time. */
+ * Threads may share a device, but a scan or a call serves one thread at a time. */
 #ifndef RADOND_H
 #define RADOND_H
 
@@ -16,12 +17,14 @@ extern "C" {
 
 typedef struct radond_device radond_device;
 typedef struct radond_scan radond_scan;
+typedef struct radond_call radond_call;
 
 typedef enum {
     RADOND_OK = 0,
     RADOND_BAD_INPUT = 1,
     RADOND_TOO_LARGE = 2, /* for the host's or the device's memory */
-    RADOND_FAILED = 3     /* there is no device, or it failed */
+    RADOND_FAILED = 3,    /* there is no device, or it failed */
+    RADOND_CANCELLED = 4
 } radond_status;
 
 typedef struct {
@@ -34,13 +37,17 @@ enum { RADOND_FASTEST_DEVICE = -1 };
 const char *radond_version(void);
 /* The cause and the cure of this thread's latest failure. */
 const char *radond_error(void);
+/* The parameter at fault in it, or "". */
+const char *radond_error_parameter(void);
 
 /* `index` counts as `radond devices` does. Built kernels are kept in `cache_dir`; NULL means
  * ~/.cache/radond. The first call sets environment variables for the drivers, and those install
  * signal handlers: make it before starting threads, and do not fork afterwards. */
 radond_status radond_device_open(int index, const char *cache_dir, radond_device **device);
+/* The same with the command line's options, such as "device=1 max_memory=4G". */
+radond_status radond_device_open_with(const char *options, radond_device **device);
 const char *radond_device_name(const radond_device *device);
-/* Free its scans first. This and radond_scan_free accept NULL. */
+/* Free its scans and calls first. This and the two functions for that accept NULL. */
 void radond_device_close(radond_device *device);
 
 /* Takes the geometry's parameters, `model` and `dtype`; at least `size` or `bins`. */
@@ -61,6 +68,44 @@ radond_status radond_adjoint(radond_scan *scan, const void *projections, size_t 
 /* Takes `method` and that method's parameters; "" means filtered backprojection. */
 radond_status radond_reconstruct(radond_scan *scan, const char *parameters, const void *projections,
                                  size_t projection_bytes, void *image, size_t image_bytes);
+
+/* A dense array in C order. `dtype` is a name such as "float32" or "uint16". */
+typedef struct {
+    const char *dtype;
+    int rank;
+    size_t shape[8];
+    void *samples;
+} radond_array;
+
+/* `operation` is a subcommand that computes: "reconstruct", "calibrate", "forward", ... */
+radond_status radond_call_new(radond_device *device, const char *operation, radond_call **call);
+void radond_call_free(radond_call *call);
+/* These three come before the first run. A value is written as on the command line. */
+radond_status radond_call_set(radond_call *call, const char *parameter, const char *value);
+/* `role` is "data", or a parameter that takes a file, such as "flat". It may be repeated. */
+radond_status radond_call_add_file(radond_call *call, const char *role, const char *path);
+/* The samples stay the caller's. Between runs, give a role another array of the same shape and
+ * type, and what was planned is used again. */
+radond_status radond_call_set_array(radond_call *call, const char *role, const radond_array *array);
+
+/* `progress` hears the fraction that is done, on any thread, and cancels by returning other than 0.
+ */
+void radond_call_watch(radond_call *call, int (*progress)(void *context, double fraction),
+                       void *context);
+/* Ends the present run soon. Any thread or signal handler may call it. */
+void radond_call_cancel(radond_call *call);
+
+/* Once the result's shape is known, `allocate` sets its `samples`. An operation whose answer is a
+ * document does not call it. */
+radond_status radond_call_run(radond_call *call,
+                              void (*allocate)(void *context, radond_array *result), void *context);
+/* Writes the result as -o does, so it may be larger than the memory. */
+radond_status radond_call_save(radond_call *call, const char *path);
+/* The latest run's record as JSON, with its findings and warnings; or the answer's document. */
+const char *radond_call_record(radond_call *call);
+/* A JSON object with the schema of each of an operation's parameters, or NULL. It lasts until this
+ * thread asks again. */
+const char *radond_parameters(const char *operation);
 
 #ifdef __cplusplus
 }

@@ -65,12 +65,12 @@ rd_status rd_array_copy(rd_array *to, const rd_array *from, rd_error *err) {
         return rd_buffer_copy(to->queue, to->buffer, 0, from->buffer, 0, rd_space_bytes(&to->space),
                               err);
 
-    return rd_pass_run(&(rd_pass){.source = "kernels/vector/convert.cl",
-                                  .kernel = "convert",
-                                  .options = stored_as[from->space.dtype],
-                                  .over = to,
-                                  RD_ARGS(rd_array_arg(from), rd_array_arg(to))},
-                       err);
+    return rd_sweep_run(&(rd_sweep_call){.source = "kernels/vector/convert.cl",
+                                         .kernel = "convert",
+                                         .options = stored_as[from->space.dtype],
+                                         .over = to,
+                                         RD_ARGS(rd_array_arg(from), rd_array_arg(to))},
+                        err);
 }
 
 rd_status rd_table_of_reals(rd_queue *queue, rd_dtype dtype, const double *values, size_t count,

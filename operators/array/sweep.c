@@ -65,41 +65,41 @@ rd_status rd_tally_read(rd_queue *queue, rd_buffer *tally, size_t groups, rd_tot
     return RD_OK;
 }
 
-rd_status rd_pass_run(const rd_pass *pass, rd_error *err) {
-    if (pass->arg_count + 2 > MAX_ARGS)
-        return rd_fail(err, RD_EINTERNAL, NULL, "kernel %s has too many arguments", pass->kernel);
+rd_status rd_sweep_run(const rd_sweep_call *call, rd_error *err) {
+    if (call->arg_count + 2 > MAX_ARGS)
+        return rd_fail(err, RD_EINTERNAL, NULL, "kernel %s has too many arguments", call->kernel);
     rd_status st = RD_OK;
-    rd_queue *queue = pass->over->queue;
+    rd_queue *queue = call->over->queue;
     const rd_sweep sweep =
-        pass->sweep.groups ? pass->sweep : rd_sweep_along(&pass->over->space, RD_ONE_GROUP);
+        call->sweep.groups ? call->sweep : rd_sweep_along(&call->over->space, RD_ONE_GROUP);
     const schedule s = plan(&sweep, rd_queue_info(queue)->is_gpu);
     const size_t team = rd_team_size(queue);
-    const bool two_stages = pass->tally && (s.blocks > 1 || pass->accumulate);
+    const bool two_stages = call->tally && (s.blocks > 1 || call->accumulate);
     rd_buffer *partial = NULL;
     if (two_stages)
         RD_CHECK(rd_tally_new(queue, sweep.groups * s.blocks, &partial, err));
 
-    rd_arg args[MAX_ARGS] = {RD_BITS(s), RD_BUF(two_stages ? partial : pass->tally)};
-    memcpy(args + 2, pass->args, pass->arg_count * sizeof *args);
+    rd_arg args[MAX_ARGS] = {RD_BITS(s), RD_BUF(two_stages ? partial : call->tally)};
+    memcpy(args + 2, call->args, call->arg_count * sizeof *args);
     RD_TRY(rd_launch(queue,
-                     &(rd_call){.source = pass->source,
-                                .dtype = pass->over->space.dtype,
-                                .options = pass->options,
-                                .kernel = pass->kernel,
+                     &(rd_call){.source = call->source,
+                                .dtype = call->over->space.dtype,
+                                .options = call->options,
+                                .kernel = call->kernel,
                                 .global = {sweep.groups * s.blocks * team},
                                 .local = {team},
                                 .args = args,
-                                .arg_count = pass->arg_count + 2},
+                                .arg_count = call->arg_count + 2},
                      err));
     if (two_stages)
         st = rd_launch(queue,
                        &(rd_call){.source = "kernels/vector/vector.cl",
-                                  .dtype = pass->over->space.dtype,
+                                  .dtype = call->over->space.dtype,
                                   .kernel = "merge_blocks",
                                   .global = {sweep.groups * team},
                                   .local = {team},
                                   RD_ARGS(RD_BUF(partial), RD_U64(s.blocks),
-                                          RD_I32(pass->accumulate), RD_BUF(pass->tally))},
+                                          RD_I32(call->accumulate), RD_BUF(call->tally))},
                        err);
 done:
     rd_buffer_release(partial);

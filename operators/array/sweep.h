@@ -33,13 +33,13 @@ typedef struct {
     bool accumulate;      /* merges them with those that the tally holds */
     const rd_arg *args;   /* those that follow SWEEP */
     size_t arg_count;
-} rd_pass;
+} rd_sweep_call;
 
 /* An array as a kernel's argument; it may be NULL. */
 static inline rd_arg rd_array_arg(const rd_array *array) {
     return RD_BUF(array ? array->buffer : NULL);
 }
 
-rd_status rd_pass_run(const rd_pass *pass, rd_error *err);
+rd_status rd_sweep_run(const rd_sweep_call *call, rd_error *err);
 /* The size of the work-groups that these kernels run in: a power of two. */
 size_t rd_team_size(const rd_queue *queue);

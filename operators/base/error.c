@@ -57,5 +57,34 @@ void rd_error_prefix(rd_error *err, const char *format, ...) {
     va_start(args, format);
     vsnprintf(place, sizeof place, format, args);
     va_end(args);
+    const bool in_input = err->in_input;
     rd_error_set(err, err->status, err->parameter, "%s: %s", place, err->detail);
+    err->in_input = in_input;
+}
+
+rd_status rd_blame_input(const char *parameter, rd_status st, rd_error *err) {
+    if (st == RD_OK)
+        return RD_OK;
+    err->in_input = true;
+    if (parameter && !err->parameter[0])
+        snprintf(err->parameter, sizeof err->parameter, "%s", parameter);
+    return st;
+}
+
+rd_fault rd_error_fault(const rd_error *err) {
+    switch (err->status) {
+    case RD_ESYNTAX:
+    case RD_EFORMAT:
+    case RD_EINVALID:
+    case RD_ECONFLICT:
+        return err->in_input ? RD_FAULT_INPUT : RD_FAULT_PARAMETERS;
+    case RD_EFORBIDDEN:
+    case RD_ENOTFOUND:
+    case RD_ETOOBIG:
+        return err->in_input       ? RD_FAULT_INPUT
+               : err->parameter[0] ? RD_FAULT_PARAMETERS
+                                   : RD_FAULT_MACHINE;
+    default:
+        return RD_FAULT_MACHINE;
+    }
 }

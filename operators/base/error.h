@@ -23,6 +23,7 @@ typedef enum {
 
 typedef struct {
     rd_status status;
+    bool in_input;      /* the data is at fault, not the parameters or the machine */
     char parameter[64]; /* the parameter at fault, or empty */
     char detail[4096];  /* the cause and the cure; large enough for a compiler's log */
 } rd_error;
@@ -48,6 +49,13 @@ static inline rd_status rd_error_status(const rd_error *err) {
 /* Puts "<text>: " before the detail. */
 void rd_error_prefix(rd_error *err, const char *format, ...) RD_PRINTF(2);
 #define rd_error_within(err, ...) (rd_error_prefix(err, __VA_ARGS__), rd_error_status(err))
+
+/* Marks a failure as the input's fault, and names `parameter` unless it names one. */
+rd_status rd_blame_input(const char *parameter, rd_status st, rd_error *err);
+
+typedef enum { RD_FAULT_MACHINE = 1, RD_FAULT_PARAMETERS, RD_FAULT_INPUT } rd_fault;
+/* Whose fault it is. These are a command's exit statuses too. */
+rd_fault rd_error_fault(const rd_error *err);
 
 /* For functions that own something: needs `rd_status st` and a `done:` label. */
 #define RD_TRY(call)                                                                               \

@@ -76,25 +76,27 @@ rd_status rd_file_temporary(const char *prefix, char **path, int *fd, rd_error *
     return st;
 }
 
-static rd_status sync_path(const char *path, rd_error *err) {
+rd_status rd_path_sync(const char *path, rd_error *err) {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return rd_fail_errno(err, "cannot open %s", path);
-    const rd_status st = fsync(fd) == 0 ? RD_OK : rd_fail_errno(err, "cannot save %s", path);
+    /* Some network file systems cannot sync a folder, and say so with EINVAL. */
+    const rd_status st =
+        fsync(fd) == 0 || errno == EINVAL ? RD_OK : rd_fail_errno(err, "cannot save %s", path);
     close(fd);
     return st;
 }
 
 rd_status rd_file_commit(const char *temporary, const char *path, bool durable, rd_error *err) {
     if (durable)
-        RD_CHECK(sync_path(temporary, err));
+        RD_CHECK(rd_path_sync(temporary, err));
     if (rename(temporary, path) != 0)
         return rd_fail_errno(err, "cannot create %s", path);
     if (!durable)
         return RD_OK;
     char *copy = NULL;
     RD_CHECK(rd_string_printf(&copy, err, "%s", path));
-    const rd_status st = sync_path(dirname(copy), err);
+    const rd_status st = rd_path_sync(dirname(copy), err);
     free(copy);
     return st;
 }

@@ -9,6 +9,8 @@ rd_status rd_file_read(const char *path, size_t max_bytes, rd_text *contents, rd
 /* Readers see the old contents or the new, never a part. */
 rd_status rd_file_write(const char *path, const void *bytes, size_t size, bool durable,
                         rd_error *err);
+/* Returns when a file's contents, or a folder's entries, are on the disk. */
+rd_status rd_path_sync(const char *path, rd_error *err);
 /* Renames; with `durable`, syncs the file first and its folder afterwards. */
 rd_status rd_file_commit(const char *temporary, const char *path, bool durable, rd_error *err);
 /* Creates an empty file "<prefix>.<random>.part". The caller closes *fd and frees *path. */

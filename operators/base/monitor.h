@@ -14,6 +14,8 @@ typedef struct {
     /* A preview costs a download, so it is made only when someone is looking. */
     bool (*wants_preview)(void *context);
     void (*preview)(void *context, const float *pixels, size_t height, size_t width);
+    /* Why the work does not go on, when someone has to act. It may be repeated. */
+    void (*notice)(void *context, const char *text);
 } rd_monitor;
 
 static inline rd_directive rd_monitor_directive(const rd_monitor *monitor) {

@@ -7,7 +7,7 @@
 enum { MAX_THREADS = 64 };
 
 struct team {
-    rd_work_fn *work;
+    rd_item_fn *work;
     void *context;
     size_t count;
     atomic_size_t next;
@@ -29,7 +29,7 @@ static void *take_items(void *argument) {
     return NULL;
 }
 
-rd_status rd_parallel_for(size_t count, size_t threads, rd_work_fn *work, void *context,
+rd_status rd_parallel_for(size_t count, size_t threads, rd_item_fn *work, void *context,
                           rd_error *err) {
     struct team team = {.work = work, .context = context, .count = count, .err = err};
     pthread_t helpers[MAX_THREADS];

@@ -139,6 +139,22 @@ static void mark_unset(const rd_param *param, void *field) {
         *(int *)field = RD_UNSET;
 }
 
+bool rd_param_is_keyword(const rd_param *param, const char *text) {
+    for (const char *word = param->keyword; word && *word; word += strspn(word, "|")) {
+        const size_t length = strcspn(word, "|");
+        if (strlen(text) == length && strncasecmp(text, word, length) == 0)
+            return true;
+        word += length;
+    }
+    return false;
+}
+
+bool rd_param_names_array(const rd_param *param, const char *text) {
+    if (!param->takes_array || rd_param_is_keyword(param, text))
+        return false;
+    return param->type == RD_PARAM_TEXT || text[strspn(text, SPACES "[],0123456789+-.eE")] != '\0';
+}
+
 rd_status rd_params_read(const rd_param_group *group, const rd_settings *settings, void *options,
                          rd_error *err) {
     memset(options, 0, group->size);
@@ -146,7 +162,8 @@ rd_status rd_params_read(const rd_param_group *group, const rd_settings *setting
         void *field = (char *)options + param->offset;
         const char *text = rd_settings_get(settings, param->name);
         text = text ? text : param->fallback;
-        if (!text || (param->keyword && strcasecmp(text, param->keyword) == 0)) {
+        if (!text || rd_param_is_keyword(param, text) ||
+            (param->type != RD_PARAM_TEXT && rd_param_names_array(param, text))) {
             mark_unset(param, field);
         } else if (parse(param, text, field, err)) {
             rd_params_free(group, options);

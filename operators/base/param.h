@@ -33,14 +33,16 @@ typedef struct {
     const char *fallback;       /* the default, as a user would write it */
     const char *automatic;      /* without a fallback: what happens when it is left out */
     const char *const *choices; /* NULL-terminated */
-    const char *keyword;        /* a word, such as "auto", that may stand for a number; the field
-                                   is then left unset */
+    const char *keyword;        /* words, such as "auto|middle", that may stand for a value; the
+                                   field is then left unset */
+    const char *needs;          /* a parameter without which this one does nothing */
     double min, max;            /* if `bounded`; for each item of a list too */
     const char *unit;
     const char *help;
     rd_param_type type;
     bool bounded;
-    bool common; /* shown first on the page */
+    bool takes_array; /* a file or a stored array may stand for its value */
+    bool common;      /* shown first on the page */
 } rd_param;
 
 typedef struct {
@@ -62,6 +64,10 @@ typedef struct {
 #define RD_NUMBERS(T, field) RD_FIELD(T, field, rd_numbers, RD_PARAM_NUMBERS)
 #define RD_BYTES(T, field) RD_FIELD(T, field, size_t, RD_PARAM_BYTES)
 #define RD_RANGE(low, high) .bounded = true, .min = (low), .max = (high)
+
+bool rd_param_is_keyword(const rd_param *param, const char *text);
+/* Whether the text is the name of an array, rather than a value. */
+bool rd_param_names_array(const rd_param *param, const char *text);
 
 /* Fills `options` from the settings and the defaults; other names in the settings are ignored.
  * On failure nothing is left to free. */

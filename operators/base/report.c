@@ -12,6 +12,9 @@ struct rd_report {
     pthread_mutex_t lock;
     char *warnings[MAX_WARNINGS];
     size_t warning_count;
+    rd_finding findings[MAX_WARNINGS];
+    size_t finding_count;
+    rd_listener *listener;
     rd_fact facts[MAX_FACTS];
     size_t fact_count;
 };
@@ -27,6 +30,10 @@ void rd_report_free(rd_report *report) {
         return;
     for (size_t i = 0; i < report->warning_count; i++)
         free(report->warnings[i]);
+    for (size_t i = 0; i < report->finding_count; i++) {
+        free(report->findings[i].name);
+        free(report->findings[i].message);
+    }
     for (size_t i = 0; i < report->fact_count; i++) {
         free(report->facts[i].key);
         free(report->facts[i].text);
@@ -48,9 +55,45 @@ void rd_report_warn(rd_report *report, const char *format, ...) {
     size_t i = 0;
     while (i < report->warning_count && strcmp(report->warnings[i], warning) != 0)
         i++;
-    if (i == report->warning_count && i < MAX_WARNINGS && (report->warnings[i] = strdup(warning)))
+    if (i == report->warning_count && i < MAX_WARNINGS && (report->warnings[i] = strdup(warning))) {
         report->warning_count++;
+        if (report->listener)
+            report->listener(NULL, warning);
+    }
     pthread_mutex_unlock(&report->lock);
+}
+
+void rd_report_listen(rd_report *report, rd_listener *listener) {
+    report->listener = listener;
+}
+
+void rd_report_found(rd_report *report, const char *name, double confidence, const char *format,
+                     ...) {
+    if (!report)
+        return;
+    char message[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    pthread_mutex_lock(&report->lock);
+    size_t i = 0;
+    while (i < report->finding_count && strcmp(report->findings[i].message, message) != 0)
+        i++;
+    const rd_finding finding = {strdup(name), strdup(message), round(100 * confidence) / 100};
+    if (i == report->finding_count && i < MAX_WARNINGS && finding.name && finding.message) {
+        report->findings[report->finding_count++] = finding;
+        if (report->listener)
+            report->listener(name, message);
+    } else {
+        free(finding.name);
+        free(finding.message);
+    }
+    pthread_mutex_unlock(&report->lock);
+}
+
+const rd_finding *rd_report_finding(const rd_report *report, size_t index) {
+    return index < report->finding_count ? &report->findings[index] : NULL;
 }
 
 /* The fact under `key` with at least `count` values, or NULL when there is no room. */

@@ -1,6 +1,6 @@
-/* What a computation has to tell its user: warnings, and named facts for the answer's `info`.
- * Several slabs, on several threads, write to one report, so facts combine. Every writer accepts a
- * NULL report. */
+/* What a computation has to tell its user: warnings, findings, and named facts for the answer's
+ * `info`. Several slabs, on several threads, write to one report, so facts combine. Every writer
+ * accepts a NULL report. */
 #pragma once
 
 #include "operators/base/error.h"
@@ -23,10 +23,23 @@ typedef struct {
     rd_combine combine; /* so that the reports of several processes can be merged too */
 } rd_fact;
 
+/* Something that the scan itself showed, and that was acted on. */
+typedef struct {
+    char *name, *message;
+    double confidence; /* 0 to 1 */
+} rd_finding;
+
+/* Hears of each new warning and finding; `finding` is NULL for a warning. */
+typedef void rd_listener(const char *finding, const char *message);
+
 rd_status rd_report_new(rd_report **out, rd_error *err);
 void rd_report_free(rd_report *report);
 
-/* A warning that the report already holds is not added again. */
+void rd_report_listen(rd_report *report, rd_listener *listener);
+
+/* A warning or a finding that the report already holds is not added again. */
+void rd_report_found(rd_report *report, const char *name, double confidence, const char *format,
+                     ...) RD_PRINTF(4);
 void rd_report_warn(rd_report *report, const char *format, ...) RD_PRINTF(2);
 void rd_report_text(rd_report *report, const char *key, const char *text);
 void rd_report_number(rd_report *report, const char *key, double value);
@@ -45,5 +58,6 @@ void rd_report_curve(rd_report *report, const char *key, const double *values, s
 
 /* For reading once the writers are done. Each gives NULL past the end. */
 const char *rd_report_warning(const rd_report *report, size_t index);
+const rd_finding *rd_report_finding(const rd_report *report, size_t index);
 const rd_fact *rd_report_fact(const rd_report *report, size_t index);
 const rd_fact *rd_report_find(const rd_report *report, const char *key);

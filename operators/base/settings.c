@@ -16,6 +16,11 @@ const char *rd_settings_get(const rd_settings *settings, const char *name) {
     return item ? item->value : NULL;
 }
 
+bool rd_settings_says(const rd_settings *settings, const char *name, const char *word) {
+    const char *value = rd_settings_get(settings, name);
+    return value && strcasecmp(value, word) == 0;
+}
+
 rd_status rd_settings_set(rd_settings *settings, const char *name, const char *value,
                           rd_error *err) {
     const rd_setting fresh = {strdup(name), strdup(value)};

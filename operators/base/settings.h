@@ -14,6 +14,8 @@ typedef struct {
 } rd_settings;
 
 const char *rd_settings_get(const rd_settings *settings, const char *name); /* or NULL */
+/* Whether it is set to this word, in any letter case. */
+bool rd_settings_says(const rd_settings *settings, const char *name, const char *word);
 /* Copies both texts, and replaces an earlier value. */
 rd_status rd_settings_set(rd_settings *settings, const char *name, const char *value,
                           rd_error *err);

@@ -1,5 +1,5 @@
 /* Geometries made from another: subsets of views, detector windows and slabs. */
-#include "operators/geometry/scan.h"
+#include "operators/geometry/draft.h"
 #include "operators/geometry/vec3.h"
 
 void rd_geometry_free(rd_geometry *geometry) {
@@ -10,30 +10,47 @@ void rd_geometry_free(rd_geometry *geometry) {
     free(geometry);
 }
 
-rd_status rd_geometry_subset(const rd_geometry *from, size_t index, size_t count, rd_geometry **out,
-                             rd_error *err) {
-    if (index >= count || index >= from->views)
-        return rd_fail(err, RD_EINVALID, NULL, "%zu views have no subset %zu of %zu", from->views,
-                       index, count);
+/* Views first, first + step, ..., or those that `listed` names. */
+static rd_status take_views(const rd_geometry *from, const size_t *listed, size_t first,
+                            size_t step, size_t count, rd_geometry **out, rd_error *err) {
     rd_status st = RD_OK;
     rd_geometry *g = NULL;
     RD_CHECK(RD_ALLOC(g, 1, err));
     *g = *from;
-    g->views = rd_ceil_div(from->views - index, count);
+    g->views = count;
     g->angles = NULL;
     RD_TRY(RD_ALLOC(g->view, g->views, err));
     if (from->angles)
         RD_TRY(RD_ALLOC(g->angles, g->views, err));
     for (size_t i = 0; i < g->views; i++) {
-        g->view[i] = from->view[index + i * count];
+        const size_t view = listed ? listed[i] : first + i * step;
+        g->view[i] = from->view[view];
         if (from->angles)
-            g->angles[i] = from->angles[index + i * count];
+            g->angles[i] = from->angles[view];
     }
     *out = g;
     g = NULL;
 done:
     rd_geometry_free(g);
     return st;
+}
+
+rd_status rd_geometry_subset(const rd_geometry *from, size_t index, size_t count, rd_geometry **out,
+                             rd_error *err) {
+    if (index >= count || index >= from->views)
+        return rd_fail(err, RD_EINVALID, NULL, "%zu views have no subset %zu of %zu", from->views,
+                       index, count);
+    return take_views(from, NULL, index, count, rd_ceil_div(from->views - index, count), out, err);
+}
+
+rd_status rd_geometry_pick(const rd_geometry *from, const size_t *views, size_t count,
+                           rd_geometry **out, rd_error *err) {
+    return take_views(from, views, 0, 1, count, out, err);
+}
+
+rd_status rd_geometry_views(const rd_geometry *from, size_t first, size_t count, rd_geometry **out,
+                            rd_error *err) {
+    return take_views(from, NULL, first, 1, count, out, err);
 }
 
 rd_status rd_geometry_copy(const rd_geometry *from, rd_geometry **out, rd_error *err) {
@@ -103,7 +120,7 @@ rd_status rd_geometry_slab(const rd_geometry *from, size_t first_slice, size_t s
     rd_geometry_move_origin(g, 0, (double)*first_row);
 
     const double rise =
-        ((double)first_slice + rd_middle(slices) - rd_middle(from->depth)) * g->pixel_size;
+        ((double)first_slice + rd_middle(slices) - rd_middle(from->depth)) * g->slice_thickness;
     g->volume_center[2] += rise;
     for (size_t i = 0; i < g->views; i++) {
         g->view[i].origin[2] -= rise;

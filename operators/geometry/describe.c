@@ -1,6 +1,6 @@
 /* A geometry as the settings that make it again. */
 #include "operators/base/text.h"
-#include "operators/geometry/scan.h"
+#include "operators/geometry/draft.h"
 #include "operators/geometry/vec3.h"
 
 /* Drops the rounding that a trip through radians adds, so that 30 reads as 30. */
@@ -31,6 +31,8 @@ static rd_status describe_orbit(const rd_geometry *g, rd_settings *settings, rd_
         RD_CHECK(rd_settings_set_number(settings, "source_origin", g->source_origin, err));
         RD_CHECK(rd_settings_set_number(settings, "source_detector", g->source_detector, err));
     }
+    if (g->axis_offset != 0)
+        RD_CHECK(rd_settings_set_number(settings, "axis_offset", g->axis_offset, err));
     if (g->pitch != 0)
         RD_CHECK(rd_settings_set_number(settings, "pitch", g->pitch, err));
     if (rd_length3(g->detector_tilt) > 0)
@@ -70,6 +72,10 @@ rd_status rd_geometry_describe(const rd_geometry *geometry, rd_settings *setting
     RD_CHECK(rd_settings_set(settings, "type", g->type, err));
     RD_CHECK(rd_settings_set_list(settings, "size", size + 3 - axes, axes, err));
     RD_CHECK(rd_settings_set_number(settings, "pixel_size", g->pixel_size, err));
+    if (!g->planar && g->slice_thickness != g->pixel_size)
+        RD_CHECK(rd_settings_set_number(settings, "slice_thickness", g->slice_thickness, err));
+    if (g->length_unit)
+        RD_CHECK(rd_settings_set(settings, "length_unit", g->length_unit, err));
     RD_CHECK(rd_settings_set_number(settings, "bins", (double)g->bins, err));
     RD_CHECK(rd_settings_set_number(settings, "center", g->center, err));
     if (!g->planar) {

@@ -5,6 +5,7 @@
 #include "operators/base/param.h"
 #include "operators/base/report.h"
 #include "operators/base/space.h"
+#include "operators/base/units.h"
 
 /* In pixel_size's unit, from the middle of the volume, as (x, y, z). */
 typedef struct {
@@ -20,7 +21,8 @@ typedef struct {
     bool planar;      /* detector row k sees slice k alone, and z in the vectors plays no part */
     size_t views, rows, bins;
     size_t depth, height, width;
-    double pixel_size;
+    double pixel_size, slice_thickness;
+    const char *length_unit; /* or NULL */
     double volume_center[3]; /* from the axis; the vectors already allow for it */
     rd_view *view;
 
@@ -29,8 +31,11 @@ typedef struct {
     double center, center_row;
     double detector_spacing, row_spacing;
     double source_origin, source_detector;
+    double axis_offset;      /* of the axis from the central ray, along the bins */
     double pitch;            /* the source's rise in one turn */
     double detector_tilt[3]; /* radians: about the central ray, the row axis and the bin axis */
+    bool is_unrolled; /* the projections are resampled, so the vectors leave the first of those out
+                       */
 } rd_geometry;
 
 /* A part of the detector, in which `binning` x `binning` samples are then merged. Counts are those
@@ -44,8 +49,10 @@ typedef struct {
 typedef struct {
     size_t views, rows, bins;
     size_t depth, height, width;
-    rd_detector_window window; /* if one will be applied, the default volume fits it */
-    size_t max_dimension;      /* the limit on every size: --max-dimension */
+    rd_detector_window window;       /* if one will be applied, the default volume fits it */
+    size_t max_dimension;            /* the limit on every size: --max-dimension */
+    bool fits_scan;                  /* the default volume holds all that the scan measures */
+    bool unrolls_rows, unrolls_cone; /* rolled projections will be resampled, in these beams */
 } rd_extents;
 
 extern const rd_param_group rd_geometry_params;
@@ -62,6 +69,12 @@ rd_status rd_geometry_copy(const rd_geometry *from, rd_geometry **out, rd_error 
 /* Views index, index + count, ... */
 rd_status rd_geometry_subset(const rd_geometry *from, size_t index, size_t count, rd_geometry **out,
                              rd_error *err);
+/* These views, in this order. */
+rd_status rd_geometry_pick(const rd_geometry *from, const size_t *views, size_t count,
+                           rd_geometry **out, rd_error *err);
+/* `count` views from `first` on. */
+rd_status rd_geometry_views(const rd_geometry *from, size_t first, size_t count, rd_geometry **out,
+                            rd_error *err);
 /* The same volume seen through a detector window. A planar volume keeps a slice for each row. */
 rd_status rd_geometry_window(const rd_geometry *from, const rd_detector_window *window,
                              rd_geometry **out, rd_error *err);
@@ -76,6 +89,16 @@ rd_status rd_geometry_recenter(const rd_geometry *from, double center, rd_geomet
  * 1 / w is the magnification at the voxel, so w is 1 for parallel rays. For a planar geometry the
  * slice plays no part and the second line is 0. */
 void rd_geometry_projection(const rd_geometry *geometry, size_t view, double matrix[3][4]);
+
+/* Whether the angles go round the whole circle, without a gap of over 20 degrees. */
+bool rd_geometry_is_full_turn(const rd_geometry *geometry);
+/* The slices, from *first up to *end, whose whole field of view the detector sees in every view. */
+void rd_geometry_measured_slices(const rd_geometry *geometry, size_t *first, size_t *end);
+
+/* Voxels times views: the work of one projection. */
+static inline double rd_geometry_updates(const rd_geometry *g) {
+    return (double)g->depth * (double)g->height * (double)g->width * (double)g->views;
+}
 
 static inline rd_space rd_geometry_volume(const rd_geometry *g, rd_dtype dtype) {
     return rd_space3(dtype, g->depth, g->height, g->width);

@@ -1,6 +1,6 @@
 #include "operators/geometry/phantom.h"
 
-#include "operators/geometry/scan.h"
+#include "operators/geometry/draft.h"
 
 /* In a cube from -1 to 1. All are centred on z = 0, so the middle slice is the 2-D phantom. */
 static const struct {

@@ -1,5 +1,5 @@
 /* Where voxels land on the detector. */
-#include "operators/geometry/scan.h"
+#include "operators/geometry/draft.h"
 #include "operators/geometry/vec3.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 static void set_line(const rd_geometry *g, const double direction[3], const double point[3],
                      double scale, double line[4]) {
     const double size = g->pixel_size;
-    const double step[3] = {size, -size, g->planar ? 0 : size};
+    const double step[3] = {size, -size, g->planar ? 0 : g->slice_thickness};
     const size_t counts[3] = {g->width, g->height, g->depth};
     line[3] = -rd_dot3(direction, point) / scale;
     for (int k = 0; k < 3; k++) {
@@ -62,4 +62,30 @@ void rd_geometry_shadow(const rd_geometry *g, double first, double last, double 
             }
         }
     }
+}
+
+static bool sees_slice(const rd_geometry *g, size_t slice) {
+    const double radius = rd_middle(RD_MIN(g->height, g->width));
+    for (size_t view = 0; view < g->views; view += rd_ceil_div(g->views, 16)) {
+        double matrix[3][4];
+        rd_geometry_projection(g, view, matrix);
+        for (int k = 0; k < 16; k++) {
+            const double at[3] = {rd_middle(g->width) + radius * cos(k * M_PI / 8),
+                                  rd_middle(g->height) + radius * sin(k * M_PI / 8), (double)slice};
+            const double row =
+                (rd_dot3(matrix[1], at) + matrix[1][3]) / (rd_dot3(matrix[2], at) + matrix[2][3]);
+            if (row < -0.5 || row > (double)g->rows - 0.5)
+                return false;
+        }
+    }
+    return true;
+}
+
+void rd_geometry_measured_slices(const rd_geometry *geometry, size_t *first, size_t *end) {
+    *first = 0;
+    *end = geometry->depth;
+    while (*first < *end && !sees_slice(geometry, *first))
+        ++*first;
+    while (*first < *end && !sees_slice(geometry, *end - 1))
+        --*end;
 }

@@ -30,14 +30,14 @@ static rd_status apply(const rd_op *op, rd_direction direction, double alpha, co
         const rd_difference_axis axis = rd_difference_along(domain, domain->rank - axes + i);
         const double scale = alpha / ((const gradient *)op)->spacing[i];
         const double kept = direction == RD_ADJOINT && i > 0 ? 1 : beta;
-        RD_CHECK(rd_pass_run(
-            &(rd_pass){.source = "kernels/linop/gradient.cl",
-                       .kernel = direction == RD_FORWARD ? "gradient" : "gradient_adjoint",
-                       .over = out,
-                       .sweep = rd_difference_sweep(domain, RD_ONE_GROUP),
-                       RD_ARGS(RD_BITS(axis), RD_U64(i * rd_space_count(domain)),
-                               RD_REAL(domain->dtype, scale), rd_array_arg(in),
-                               RD_REAL(domain->dtype, kept), rd_array_arg(out))},
+        RD_CHECK(rd_sweep_run(
+            &(rd_sweep_call){.source = "kernels/linop/gradient.cl",
+                             .kernel = direction == RD_FORWARD ? "gradient" : "gradient_adjoint",
+                             .over = out,
+                             .sweep = rd_difference_sweep(domain, RD_ONE_GROUP),
+                             RD_ARGS(RD_BITS(axis), RD_U64(i * rd_space_count(domain)),
+                                     RD_REAL(domain->dtype, scale), rd_array_arg(in),
+                                     RD_REAL(domain->dtype, kept), rd_array_arg(out))},
             err));
     }
     return RD_OK;

@@ -3,10 +3,9 @@
 #include "operators/analytic/analytic.h"
 #include "operators/solvers/solver.h"
 
-#include <string.h>
-
 /* A projector may work on rearranged copies of both its arrays. */
 static const double projector_copies = 1.25;
+enum { BYTES_PER_SUBSET = 8192 };
 
 rd_status rd_plan_analytic(const rd_method *method, const rd_geometry *geometry,
                            const rd_settings *settings, rd_demands *demands, rd_error *err) {
@@ -24,15 +23,6 @@ rd_status rd_run_analytic(const rd_method *method, const rd_reconstruction *job,
     return rd_monitor_step(job->monitor, 1, err);
 }
 
-static bool starts_from(const rd_settings *settings, const char *word) {
-    const char *start = rd_settings_get(settings, "start");
-    return strcmp(start ? start : "zero", word) == 0;
-}
-
-bool rd_method_start_is_named(const rd_settings *settings) {
-    return !starts_from(settings, "zero") && !starts_from(settings, "fbp");
-}
-
 rd_status rd_plan_iterative(const rd_method *method, const rd_geometry *geometry,
                             const rd_settings *settings, rd_demands *demands, rd_error *err) {
     const rd_solver *solver = method->algorithm;
@@ -40,31 +30,24 @@ rd_status rd_plan_iterative(const rd_method *method, const rd_geometry *geometry
     rd_solver_options own;
     RD_CHECK(rd_solver_read(solver, settings, &shared, &own, err));
     double fbp_data = 0, fbp_volume = 0;
-    if (starts_from(settings, "fbp") && rd_fbp.plan(geometry, &fbp_data, &fbp_volume, err))
+    if (rd_settings_says(settings, "start", "fbp") &&
+        rd_fbp.plan(geometry, &fbp_data, &fbp_volume, err))
         return rd_error_within(err, "start=fbp");
     const double image_copies = solver->image_copies + (shared.tolerance > 0);
-    *demands =
-        (rd_demands){.whole_volume = !geometry->planar || rd_solver_couples_slices(solver, &own),
-                     .data_copies = RD_MAX(solver->data_copies + projector_copies, fbp_data),
-                     .volume_copies = RD_MAX(image_copies + projector_copies, fbp_volume),
-                     .passes = 2.0 * (own.iterations + 1)};
+    *demands = (rd_demands){
+        .whole_volume = !geometry->planar || rd_solver_couples_slices(solver, &own),
+        .data_copies = RD_MAX(solver->data_copies + projector_copies, fbp_data),
+        .volume_copies = RD_MAX(image_copies + projector_copies, fbp_volume),
+        .table_bytes = BYTES_PER_SUBSET * (double)RD_MIN((size_t)own.subsets, geometry->views),
+        .passes = 2.0 * (own.iterations + 1),
+        .iterations = own.iterations};
     return RD_OK;
 }
 
 static rd_status load_start(const rd_reconstruction *job, rd_array *volume, rd_error *err) {
-    if (job->start) {
-        rd_space given = rd_space_as_frames(&job->start->space);
-        given.dtype = volume->space.dtype;
-        if (!rd_space_equal(&given, &volume->space))
-            return rd_fail(
-                err, RD_EINVALID, "start", "the starting image is %s, but the result is %s",
-                rd_space_text(&job->start->space).text, rd_space_text(&volume->space).text);
-        return rd_array_copy(volume, job->start, err);
-    }
-    if (rd_method_start_is_named(job->settings))
-        return rd_fail(err, RD_EINVALID, "start",
-                       "no starting image was loaded; use zero, fbp, or a stored array's name");
-    return rd_fbp.run(job->geometry, job->settings, job->data, volume, job->report, err);
+    return job->images[RD_IMAGE_START]
+               ? rd_array_copy(volume, job->images[RD_IMAGE_START], err)
+               : rd_fbp.run(job->geometry, job->settings, job->data, volume, job->report, err);
 }
 
 rd_status rd_run_iterative(const rd_method *method, const rd_reconstruction *job, rd_array *volume,
@@ -72,7 +55,8 @@ rd_status rd_run_iterative(const rd_method *method, const rd_reconstruction *job
     rd_problem problem = {.data = job->data,
                           .weights = job->weights,
                           .image = volume,
-                          .has_start = job->start || !starts_from(job->settings, "zero"),
+                          .has_start = job->images[RD_IMAGE_START] ||
+                                       rd_settings_says(job->settings, "start", "fbp"),
                           .separable = job->geometry->planar,
                           .settings = job->settings,
                           .monitor = job->monitor,

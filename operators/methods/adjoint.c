@@ -69,8 +69,8 @@ static rd_status run(const rd_method *method, const rd_reconstruction *job, rd_a
         RD_TRY(rd_array_like(job->data, &weighted, err));
         RD_TRY(weigh_views(job->geometry, job->data, weighted, err));
     }
-    RD_TRY(job->model->create(job->model, volume->queue, job->geometry, volume->space.dtype,
-                              &projector, err));
+    RD_TRY(rd_kept_projector(job->projector, job->model, volume->queue, job->geometry,
+                             volume->space.dtype, &projector, err));
     RD_TRY(rd_op_apply(projector, RD_ADJOINT, 1, weighted ? weighted : job->data, 0, volume, err));
 done:
     rd_op_release(projector);

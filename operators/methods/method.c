@@ -39,3 +39,22 @@ const rd_method *rd_method_find(const char *name) {
         method++;
     return *method;
 }
+
+const char *const rd_image_roles[RD_IMAGE_ROLE_COUNT] = {"start", "mask", "min", "max"};
+
+static void release_projector(void *projector) {
+    rd_op_release(projector);
+}
+
+rd_status rd_kept_projector(rd_reusable *kept, const rd_model *model, rd_queue *queue,
+                            const rd_geometry *geometry, rd_dtype dtype, rd_op **out,
+                            rd_error *err) {
+    if (kept && kept->object) {
+        *out = rd_op_retain(kept->object);
+        return RD_OK;
+    }
+    RD_CHECK(model->create(model, queue, geometry, dtype, out, err));
+    if (kept)
+        *kept = (rd_reusable){rd_op_retain(*out), release_projector};
+    return RD_OK;
+}

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "operators/base/monitor.h"
+#include "operators/base/reusable.h"
 #include "operators/projectors/projector.h"
+
+/* The arrays, shaped as the volume, that an iterative method takes; and their parameters' names. */
+enum { RD_IMAGE_START, RD_IMAGE_MASK, RD_IMAGE_MIN, RD_IMAGE_MAX, RD_IMAGE_ROLE_COUNT };
+extern const char *const rd_image_roles[RD_IMAGE_ROLE_COUNT];
 
 /* One slab's worth of work. With a planar geometry, a slice's result never depends on which other
  * slices are in the slab, unless the method's demands say `whole_volume`. */
@@ -12,16 +17,19 @@ typedef struct {
     const rd_settings *settings;
     const rd_array *data;    /* line integrals, [views][rows][bins] */
     const rd_array *weights; /* per ray, shaped as the data, 0 to leave a ray out; or NULL */
-    const rd_array *start;   /* the starting image that `start=NAME` names; or NULL */
     const rd_monitor *monitor;
     rd_report *report;
+    rd_reusable *projector; /* lasts to the next slab with this geometry; or NULL */
+    const rd_array *images[RD_IMAGE_ROLE_COUNT]; /* each may be NULL */
 } rd_reconstruction;
 
 typedef struct {
     bool whole_volume; /* cannot be computed slab by slab */
     /* Device memory at the peak, beyond the data and the result, in multiples of each. */
     double data_copies, volume_copies;
-    double passes; /* the cost, in backprojections */
+    double table_bytes; /* what does not grow with the slab */
+    double passes;      /* the cost, in backprojections */
+    int iterations;
 } rd_demands;
 
 typedef struct rd_method rd_method;
@@ -41,5 +49,8 @@ struct rd_method {
 extern const rd_method *const rd_methods[];
 extern const char *const rd_method_names[];
 const rd_method *rd_method_find(const char *name); /* or NULL */
-/* Whether `start` names a stored array, which the caller is to load. */
-bool rd_method_start_is_named(const rd_settings *settings);
+/* The model's projector, which the caller releases. `kept` may be NULL, or holds it for next time.
+ */
+rd_status rd_kept_projector(rd_reusable *kept, const rd_model *model, rd_queue *queue,
+                            const rd_geometry *geometry, rd_dtype dtype, rd_op **out,
+                            rd_error *err);

@@ -12,6 +12,8 @@ static const rd_param params[] = {
     {0}};
 
 const rd_param_group rd_operator_params = {"operator", params, sizeof(rd_operator_options)};
+const rd_param_group rd_precision_params = {"number type", params + RD_COUNT(params) - 2,
+                                            sizeof(rd_operator_options)};
 
 rd_status rd_operator_check_precision(const rd_operator_options *options, const rd_device *device,
                                       rd_error *err) {

@@ -10,6 +10,7 @@ typedef struct {
 } rd_operator_options;
 
 extern const rd_param_group rd_operator_params;
+extern const rd_param_group rd_precision_params; /* its `dtype` alone */
 
 rd_status rd_operator_check_precision(const rd_operator_options *options, const rd_device *device,
                                       rd_error *err);

@@ -55,7 +55,7 @@ static rd_status apply(projector *self, rd_direction direction, double alpha, co
 static rd_status forward(rd_op *op, double alpha, const rd_array *in, double beta, rd_array *out,
                          rd_error *err) {
     projector *self = (projector *)op;
-    if (self->projection.weights == RD_WEIGHTS_FBP)
+    if (self->projection.weights == RD_WEIGHTS_FBP && self->backend != &rd_planar_plain)
         return rd_fail(err, RD_EINTERNAL, NULL, "the backprojection of FBP has no forward");
     return apply(self, RD_FORWARD, alpha, in, beta, out, err);
 }
@@ -155,6 +155,20 @@ rd_status rd_backproject(const rd_geometry *geometry, const rd_array *projection
     rd_op *op = NULL;
     RD_CHECK(create(RD_WEIGHTS_FBP, volume->queue, geometry, volume->space.dtype, &op, err));
     const rd_status st = rd_op_apply(op, RD_ADJOINT, 1, projections, 0, volume, err);
+    rd_op_release(op);
+    return st;
+}
+
+rd_status rd_backproject_transposed(const rd_geometry *geometry, const rd_array *volume,
+                                    rd_array *projections, rd_error *err) {
+    rd_op *op = NULL;
+    RD_CHECK(rd_projector_new(&(rd_projection){.queue = volume->queue,
+                                               .geometry = geometry,
+                                               .dtype = volume->space.dtype,
+                                               .weights = RD_WEIGHTS_FBP,
+                                               .variant = RD_VARIANT_PLAIN},
+                              &op, err));
+    const rd_status st = rd_op_apply(op, RD_FORWARD, 1, volume, 0, projections, err);
     rd_op_release(op);
     return st;
 }

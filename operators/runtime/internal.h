@@ -54,7 +54,7 @@ typedef struct {
     void (*destroy)(void *);
 } rd_spare;
 
-typedef enum { RD_USUAL_WORK, RD_LONG_WORK, RD_WORK_KINDS } rd_work_kind;
+typedef enum { RD_USUAL_WORK, RD_LONG_WORK, RD_QUEUE_KINDS } rd_queue_kind;
 
 typedef struct rd_known_verdict rd_known_verdict;
 
@@ -64,15 +64,15 @@ struct rd_device {
     rd_native native; /* the context is NULL unless the device is in use */
     char *cache_dir;  /* may be NULL */
     bool cache_writable;
-    bool runs_on_host;                  /* a CPU, even one that imitates a GPU */
-    cl_device_id halves[RD_WORK_KINDS]; /* NULL unless it is split; see threads.c */
+    bool runs_on_host;                   /* a CPU, even one that imitates a GPU */
+    cl_device_id halves[RD_QUEUE_KINDS]; /* NULL unless it is split; see threads.c */
     rd_pool pool;
     rd_program_cache programs;
     pthread_mutex_t trial_lock; /* held while a verdict is worked out */
 
     pthread_mutex_t lock; /* for the rest */
     rd_known_verdict *verdicts;
-    rd_queue *closed_queues[RD_WORK_KINDS];
+    rd_queue *closed_queues[RD_QUEUE_KINDS];
     int queue_count;
     rd_spare spares[RD_MAX_SPARES]; /* the latest last */
     size_t spare_count;
@@ -115,7 +115,7 @@ typedef struct {
 struct rd_queue {
     rd_device *device;
     cl_command_queue handle;
-    rd_work_kind kind;
+    rd_queue_kind kind;
     const rd_device_info *info; /* the device's, except in a trial */
     rd_queue *next_closed;
     int number;

@@ -20,7 +20,7 @@ static cl_int create_handle(rd_queue *queue) {
     return code;
 }
 
-static rd_status open_on(rd_device *device, rd_work_kind kind, rd_queue **out, rd_error *err) {
+static rd_status open_on(rd_device *device, rd_queue_kind kind, rd_queue **out, rd_error *err) {
     pthread_mutex_lock(&device->lock);
     rd_queue *queue = device->closed_queues[kind];
     const int number = queue ? queue->number : device->queue_count++;
@@ -71,7 +71,7 @@ void rd_queue_close(rd_queue *queue) {
 }
 
 void rd_queue_destroy_closed(rd_device *device) {
-    for (rd_work_kind kind = 0; kind < RD_WORK_KINDS; kind++)
+    for (rd_queue_kind kind = 0; kind < RD_QUEUE_KINDS; kind++)
         while (device->closed_queues[kind]) {
             rd_queue *queue = device->closed_queues[kind];
             device->closed_queues[kind] = queue->next_closed;

@@ -52,7 +52,7 @@ cl_uint rd_drivers_start(cl_platform_id *platforms, cl_uint capacity) {
     for (size_t i = 0; i < RD_COUNT(host_signals); i++)
         sigaction(host_signals[i], NULL, &handlers[i]);
     if (half_size)
-        set_thread_count(RD_WORK_KINDS * half_size);
+        set_thread_count(RD_QUEUE_KINDS * half_size);
     if (clGetPlatformIDs(capacity, platforms, &count) != CL_SUCCESS)
         count = 0;
     count = RD_MIN(count, capacity);
@@ -72,14 +72,14 @@ void rd_device_split(rd_device *device) {
     const cl_device_partition_property equally[] = {CL_DEVICE_PARTITION_EQUALLY,
                                                     (cl_device_partition_property)half_size, 0};
     rd_device_info *info = &device->info;
-    if (half_size && !info->is_gpu && info->compute_units == RD_WORK_KINDS * half_size &&
+    if (half_size && !info->is_gpu && info->compute_units == RD_QUEUE_KINDS * half_size &&
         strcmp(info->platform, "Portable Computing Language") == 0 &&
-        clCreateSubDevices(device->native.device, equally, RD_WORK_KINDS, device->halves, NULL) ==
+        clCreateSubDevices(device->native.device, equally, RD_QUEUE_KINDS, device->halves, NULL) ==
             CL_SUCCESS)
         info->compute_units = half_size;
 }
 
 void rd_device_release_halves(rd_device *device) {
-    for (size_t i = 0; i < RD_WORK_KINDS && device->halves[i]; i++)
+    for (size_t i = 0; i < RD_QUEUE_KINDS && device->halves[i]; i++)
         clReleaseDevice(device->halves[i]);
 }

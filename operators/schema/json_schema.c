@@ -27,11 +27,7 @@ static cJSON *either(cJSON *first, cJSON *second) {
 static cJSON *number_schema(const rd_param *param) {
     cJSON *schema = of_type(param->type == RD_PARAM_INT ? "integer" : "number");
     add_bounds(param, schema);
-    if (!param->keyword)
-        return schema;
-    cJSON *keyword = of_type("string");
-    cJSON_AddStringToObject(keyword, "const", param->keyword);
-    return either(schema, keyword);
+    return schema;
 }
 
 /* A number, a list, a list of lists, or the same as text. */
@@ -41,6 +37,7 @@ static cJSON *list_schema(const rd_param *param) {
     cJSON_AddItemToObject(schema, "type", cJSON_CreateStringArray(types, 3));
     cJSON *items = cJSON_AddObjectToObject(schema, "items");
     cJSON_AddItemToObject(items, "type", cJSON_CreateStringArray(types, 2));
+    cJSON_AddItemToObject(items, "items", of_type("number"));
     add_bounds(param, schema);
     add_bounds(param, items);
     return schema;
@@ -67,8 +64,25 @@ static cJSON *value_schema(const rd_param *param) {
     }
 }
 
+/* Keywords, and the names of arrays, where the value itself is no text. */
+static cJSON *with_words(const rd_param *param, cJSON *schema) {
+    if (param->type == RD_PARAM_TEXT || param->type == RD_PARAM_NUMBERS ||
+        (!param->keyword && !param->takes_array))
+        return schema;
+    cJSON *words = of_type("string");
+    if (!param->takes_array) {
+        rd_text pattern = {0};
+        rd_text_printf(&pattern, "^(%s)$", param->keyword);
+        cJSON_AddStringToObject(words, "pattern", rd_text_string(&pattern));
+        rd_text_free(&pattern);
+    }
+    return either(schema, words);
+}
+
 cJSON *rd_param_schema(const rd_param *param) {
-    cJSON *schema = value_schema(param);
+    cJSON *schema = with_words(param, value_schema(param));
+    if (param->keyword)
+        cJSON_AddStringToObject(schema, "x-words", param->keyword);
     cJSON_AddStringToObject(schema, "description", param->help);
     if (param->fallback)
         cJSON_AddItemToObject(schema, "default", rd_param_json(param, param->fallback));

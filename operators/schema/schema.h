@@ -29,5 +29,12 @@ cJSON *rd_param_json(const rd_param *param, const char *text);
 void rd_settings_add_to_json(const rd_settings *settings, const rd_param_group *group,
                              cJSON *object);
 cJSON *rd_shape_json(const rd_space *space);
-/* The facts, with "warnings" when there are any. */
+/* Sets each member of an object, which may be NULL. */
+rd_status rd_settings_add_members(rd_settings *settings, const cJSON *object, rd_error *err);
+/* Those of the settings that the groups have, as an object of typed values. */
+cJSON *rd_settings_json(const rd_settings *settings, const rd_param_group *const *groups);
+/* The facts, with "warnings" and "findings" when there are any. */
 cJSON *rd_report_json(const rd_report *report);
+/* The findings as a list of {name, message, confidence}, and back. */
+cJSON *rd_findings_json(const rd_report *report);
+void rd_findings_add(rd_report *report, const cJSON *list);

@@ -29,9 +29,9 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
     RD_CHECK(rd_run_project_start(run, self->work, err));
     return rd_run_on_data(
         run,
-        (rd_pass){.kernel = "cgls_begin",
-                  RD_ARGS(rd_array_arg(run->data), rd_array_arg(run->weights),
-                          rd_array_arg(self->residual), rd_array_arg(self->work))},
+        (rd_sweep_call){.kernel = "cgls_begin",
+                        RD_ARGS(rd_array_arg(run->data), rd_array_arg(run->weights),
+                                rd_array_arg(self->residual), rd_array_arg(self->work))},
         err);
 }
 
@@ -41,29 +41,32 @@ static rd_status choose_direction(rd_run *run, cgls *self, rd_error *err) {
     self->norms = older;
     const rd_array *weighted = run->weights ? self->work : self->residual;
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, weighted, 0, self->update, err));
-    RD_CHECK(rd_run_on_image(run,
-                             (rd_pass){.kernel = "cgls_descent",
-                                       .tally = self->norms,
-                                       RD_ARGS(rd_array_arg(self->update), rd_array_arg(run->image),
-                                               RD_RUN_REAL(run, run->options.lambda),
-                                               RD_RUN_BOUNDS(run), rd_array_arg(self->descent))},
-                             err));
-    return rd_run_on_image(run,
-                           (rd_pass){.kernel = "cgls_direction",
-                                     .tally = self->slope,
-                                     RD_ARGS(RD_BUF(self->norms), RD_BUF(self->last_norms),
-                                             rd_array_arg(self->descent), rd_array_arg(run->image),
-                                             RD_RUN_BOUNDS(run), rd_array_arg(self->direction))},
-                           err);
+    RD_CHECK(rd_run_on_image(
+        run,
+        (rd_sweep_call){.kernel = "cgls_descent",
+                        .tally = self->norms,
+                        RD_ARGS(rd_array_arg(self->update), rd_array_arg(run->image),
+                                RD_RUN_REAL(run, run->options.lambda), RD_RUN_BOUNDS(run),
+                                rd_array_arg(self->descent))},
+        err));
+    return rd_run_on_image(
+        run,
+        (rd_sweep_call){.kernel = "cgls_direction",
+                        .tally = self->slope,
+                        RD_ARGS(RD_BUF(self->norms), RD_BUF(self->last_norms),
+                                rd_array_arg(self->descent), rd_array_arg(run->image),
+                                RD_RUN_BOUNDS(run), rd_array_arg(self->direction))},
+        err);
 }
 
 static rd_status measure(rd_run *run, cgls *self, const rd_array *direction, rd_error *err) {
     RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, direction, 0, self->work, err));
-    return rd_run_on_data(run,
-                          (rd_pass){.kernel = "weighted_squares",
-                                    .tally = self->curvature,
-                                    RD_ARGS(rd_array_arg(self->work), rd_array_arg(run->weights))},
-                          err);
+    return rd_run_on_data(
+        run,
+        (rd_sweep_call){.kernel = "weighted_squares",
+                        .tally = self->curvature,
+                        RD_ARGS(rd_array_arg(self->work), rd_array_arg(run->weights))},
+        err);
 }
 
 #define LINE_SEARCH(longest)                                                                       \
@@ -72,18 +75,19 @@ static rd_status measure(rd_run *run, cgls *self, const rd_array *direction, rd_
 
 /* Leaves in `update` the part of the full step that stays within the bounds. */
 static rd_status bend(rd_run *run, cgls *self, rd_error *err) {
-    RD_CHECK(rd_run_on_image(run,
-                             (rd_pass){.kernel = "cgls_bend",
-                                       RD_ARGS(LINE_SEARCH(INFINITY), rd_array_arg(self->direction),
-                                               rd_array_arg(run->image), RD_RUN_BOUNDS(run),
-                                               rd_array_arg(self->update))},
-                             err));
-    RD_CHECK(
-        rd_run_on_image(run,
-                        (rd_pass){.kernel = "cgls_slope",
-                                  .tally = self->slope,
-                                  RD_ARGS(rd_array_arg(self->descent), rd_array_arg(self->update))},
-                        err));
+    RD_CHECK(rd_run_on_image(
+        run,
+        (rd_sweep_call){.kernel = "cgls_bend",
+                        RD_ARGS(LINE_SEARCH(INFINITY), rd_array_arg(self->direction),
+                                rd_array_arg(run->image), RD_RUN_BOUNDS(run),
+                                rd_array_arg(self->update))},
+        err));
+    RD_CHECK(rd_run_on_image(
+        run,
+        (rd_sweep_call){.kernel = "cgls_slope",
+                        .tally = self->slope,
+                        RD_ARGS(rd_array_arg(self->descent), rd_array_arg(self->update))},
+        err));
     return measure(run, self, self->update, err);
 }
 
@@ -95,20 +99,20 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
     RD_CHECK(measure(run, self, self->direction, err));
     if (bounded)
         RD_CHECK(bend(run, self, err));
-    RD_CHECK(
-        rd_run_on_image(run,
-                        (rd_pass){.kernel = "cgls_move_image",
-                                  .tally = run->penalty,
-                                  RD_ARGS(LINE_SEARCH(longest),
-                                          rd_array_arg(bounded ? self->update : self->direction),
-                                          RD_RUN_BOUNDS(run), rd_array_arg(run->image))},
-                        err));
+    RD_CHECK(rd_run_on_image(
+        run,
+        (rd_sweep_call){.kernel = "cgls_move_image",
+                        .tally = run->penalty,
+                        RD_ARGS(LINE_SEARCH(longest),
+                                rd_array_arg(bounded ? self->update : self->direction),
+                                RD_RUN_BOUNDS(run), rd_array_arg(run->image))},
+        err));
     return rd_run_on_data(
         run,
-        (rd_pass){.kernel = "cgls_move_residual",
-                  .tally = run->fit,
-                  RD_ARGS(LINE_SEARCH(longest), rd_array_arg(run->weights),
-                          rd_array_arg(self->work), rd_array_arg(self->residual))},
+        (rd_sweep_call){.kernel = "cgls_move_residual",
+                        .tally = run->fit,
+                        RD_ARGS(LINE_SEARCH(longest), rd_array_arg(run->weights),
+                                rd_array_arg(self->work), rd_array_arg(self->residual))},
         err);
 }
 

@@ -15,11 +15,11 @@ typedef struct {
 static rd_status compare(rd_run *run, const descent *self, rd_error *err) {
     return rd_run_on_data(
         run,
-        (rd_pass){.kernel = "fista_compare",
-                  .tally = run->fit,
-                  RD_ARGS(rd_array_arg(run->data), rd_array_arg(run->weights),
-                          RD_RUN_REAL(run, self->momentum), rd_array_arg(self->last_residual),
-                          rd_array_arg(self->work))},
+        (rd_sweep_call){.kernel = "fista_compare",
+                        .tally = run->fit,
+                        RD_ARGS(rd_array_arg(run->data), rd_array_arg(run->weights),
+                                RD_RUN_REAL(run, self->momentum), rd_array_arg(self->last_residual),
+                                rd_array_arg(self->work))},
         err);
 }
 
@@ -52,12 +52,12 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->work, 0, self->gradient, err));
     RD_CHECK(rd_run_on_image(
         run,
-        (rd_pass){.kernel = "fista_update",
-                  .tally = run->penalty,
-                  RD_ARGS(rd_array_arg(self->gradient), RD_BUF(self->curvature),
-                          RD_RUN_REAL(run, self->step), RD_RUN_REAL(run, self->momentum),
-                          RD_RUN_REAL(run, run->options.lambda), RD_RUN_BOUNDS(run),
-                          rd_array_arg(self->last_image), rd_array_arg(run->image))},
+        (rd_sweep_call){.kernel = "fista_update",
+                        .tally = run->penalty,
+                        RD_ARGS(rd_array_arg(self->gradient), RD_BUF(self->curvature),
+                                RD_RUN_REAL(run, self->step), RD_RUN_REAL(run, self->momentum),
+                                RD_RUN_REAL(run, run->options.lambda), RD_RUN_BOUNDS(run),
+                                rd_array_arg(self->last_image), rd_array_arg(run->image))},
         err));
     if (self->last_image) {
         const double next = (1 + sqrt(1 + 4 * self->t * self->t)) / 2;

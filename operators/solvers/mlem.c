@@ -8,12 +8,12 @@ static rd_status compare(rd_run *run, void *state, size_t index, bool accumulate
     const rd_subset *subset = &((const rd_subsets *)state)->items[index];
     return rd_run_on_data(
         run,
-        (rd_pass){.kernel = "mlem_compare",
-                  .over = subset->data,
-                  .tally = run->fit,
-                  .accumulate = accumulate,
-                  RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
-                          rd_array_arg(subset->work))},
+        (rd_sweep_call){.kernel = "mlem_compare",
+                        .over = subset->data,
+                        .tally = run->fit,
+                        .accumulate = accumulate,
+                        RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
+                                rd_array_arg(subset->work))},
         err);
 }
 
@@ -28,20 +28,20 @@ static rd_status lift_start(rd_run *run, const rd_subsets *subsets, rd_error *er
         RD_CHECK(rd_op_apply(subset->op, RD_FORWARD, 1, subsets->update, 0, subset->work, err));
         RD_CHECK(rd_run_on_data(
             run,
-            (rd_pass){.kernel = "mlem_level",
-                      .over = subset->data,
-                      .tally = sums,
-                      .accumulate = true,
-                      RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
-                              rd_array_arg(subset->work))},
+            (rd_sweep_call){.kernel = "mlem_level",
+                            .over = subset->data,
+                            .tally = sums,
+                            .accumulate = true,
+                            RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
+                                    rd_array_arg(subset->work))},
             err));
     }
     return rd_run_on_image(
         run,
-        (rd_pass){.kernel = "mlem_lift",
-                  RD_ARGS(RD_BUF(sums), RD_RUN_REAL(run, run->has_start ? 1e-3 : 1),
-                          rd_array_arg(subsets->coverage), RD_RUN_BOUNDS(run),
-                          rd_array_arg(run->image))},
+        (rd_sweep_call){.kernel = "mlem_lift",
+                        RD_ARGS(RD_BUF(sums), RD_RUN_REAL(run, run->has_start ? 1e-3 : 1),
+                                rd_array_arg(subsets->coverage), RD_RUN_BOUNDS(run),
+                                rd_array_arg(run->image))},
         err);
 }
 

@@ -71,20 +71,20 @@ rd_status rd_run_read(rd_run *run, rd_buffer *tally, rd_error *err) {
     return rd_tally_read(run->op->queue, tally, run->groups, run->totals, err);
 }
 
-static rd_status run_pass(const rd_run *run, rd_pass *pass, int axis, rd_error *err) {
+static rd_status run_pass(const rd_run *run, rd_sweep_call *pass, int axis, rd_error *err) {
     pass->source = run->kernels;
     if (!pass->sweep.groups)
         pass->sweep = rd_sweep_along(&pass->over->space, run->separable ? axis : RD_ONE_GROUP);
     pass->over = run->image;
-    return rd_pass_run(pass, err);
+    return rd_sweep_run(pass, err);
 }
 
-rd_status rd_run_on_image(const rd_run *run, rd_pass pass, rd_error *err) {
+rd_status rd_run_on_image(const rd_run *run, rd_sweep_call pass, rd_error *err) {
     pass.over = run->image;
     return run_pass(run, &pass, 0, err);
 }
 
-rd_status rd_run_on_data(const rd_run *run, rd_pass pass, rd_error *err) {
+rd_status rd_run_on_data(const rd_run *run, rd_sweep_call pass, rd_error *err) {
     if (!pass.over)
         pass.over = run->data;
     return run_pass(run, &pass, 1, err);
@@ -109,17 +109,17 @@ rd_status rd_run_curvature(rd_run *run, rd_array *like_data, rd_array *like_imag
         if (step > 0)
             RD_TRY(rd_run_on_image(
                 run,
-                (rd_pass){.kernel = "divide_by_max",
-                          RD_ARGS(rd_array_arg(like_image), RD_BUF(*out), rd_array_arg(v))},
+                (rd_sweep_call){.kernel = "divide_by_max",
+                                RD_ARGS(rd_array_arg(like_image), RD_BUF(*out), rd_array_arg(v))},
                 err));
         RD_TRY(rd_op_apply(run->op, RD_FORWARD, 1, v, 0, like_data, err));
         if (run->weights)
             RD_TRY(rd_array_multiply(like_data, run->weights, err));
         RD_TRY(rd_op_apply(run->op, RD_ADJOINT, 1, like_data, 0, like_image, err));
         RD_TRY(rd_run_on_image(run,
-                               (rd_pass){.kernel = "largest_ratio",
-                                         .tally = *out,
-                                         RD_ARGS(rd_array_arg(like_image), rd_array_arg(v))},
+                               (rd_sweep_call){.kernel = "largest_ratio",
+                                               .tally = *out,
+                                               RD_ARGS(rd_array_arg(like_image), rd_array_arg(v))},
                                err));
     }
 done:

@@ -55,8 +55,8 @@ rd_status rd_run_read(rd_run *run, rd_buffer *tally, rd_error *err);
 
 /* Run one of the solver's kernels over the image, or over the data or a subset of it
  * (`pass.over`, if it is set), with a group for each problem. */
-rd_status rd_run_on_image(const rd_run *run, rd_pass pass, rd_error *err);
-rd_status rd_run_on_data(const rd_run *run, rd_pass pass, rd_error *err);
+rd_status rd_run_on_image(const rd_run *run, rd_sweep_call pass, rd_error *err);
+rd_status rd_run_on_data(const rd_run *run, rd_sweep_call pass, rd_error *err);
 
 /* A x for the starting image. */
 rd_status rd_run_project_start(rd_run *run, rd_array *out, rd_error *err);

@@ -5,12 +5,12 @@ static rd_status compare(rd_run *run, void *state, size_t index, bool accumulate
     const rd_subset *subset = &((const rd_subsets *)state)->items[index];
     return rd_run_on_data(
         run,
-        (rd_pass){.kernel = "sart_compare",
-                  .over = subset->data,
-                  .tally = run->fit,
-                  .accumulate = accumulate,
-                  RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
-                          rd_array_arg(subset->ray_scales), rd_array_arg(subset->work))},
+        (rd_sweep_call){.kernel = "sart_compare",
+                        .over = subset->data,
+                        .tally = run->fit,
+                        .accumulate = accumulate,
+                        RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
+                                rd_array_arg(subset->ray_scales), rd_array_arg(subset->work))},
         err);
 }
 
@@ -25,15 +25,15 @@ static rd_status find_ray_scales(rd_run *run, rd_subsets *subsets, rd_error *err
         rd_array *sums = subset->ray_scales;
         RD_CHECK(rd_op_apply(subset->op, RD_FORWARD, 1, ones, 0, sums, err));
         RD_CHECK(rd_run_on_data(run,
-                                (rd_pass){.kernel = "largest_ratio",
-                                          .over = sums,
-                                          .tally = longest,
-                                          RD_ARGS(rd_array_arg(sums), rd_array_arg(NULL))},
+                                (rd_sweep_call){.kernel = "largest_ratio",
+                                                .over = sums,
+                                                .tally = longest,
+                                                RD_ARGS(rd_array_arg(sums), rd_array_arg(NULL))},
                                 err));
         RD_CHECK(rd_run_on_data(run,
-                                (rd_pass){.kernel = "invert_row_sums",
-                                          .over = sums,
-                                          RD_ARGS(RD_BUF(longest), rd_array_arg(sums))},
+                                (rd_sweep_call){.kernel = "invert_row_sums",
+                                                .over = sums,
+                                                RD_ARGS(RD_BUF(longest), rd_array_arg(sums))},
                                 err));
     }
     return RD_OK;

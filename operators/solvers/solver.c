@@ -11,8 +11,8 @@ static const rd_param params[] = {
      .help = "The lowest value that a pixel may take; 0 suits attenuation"},
     {RD_DOUBLE(rd_iteration_options, max), .automatic = "no upper bound",
      .help = "The highest value that a pixel may take"},
-    {RD_TEXT(rd_iteration_options, start), .fallback = "zero",
-     .help = "The starting image: zero, fbp, or the name of a stored array"},
+    {RD_TEXT(rd_iteration_options, start), .fallback = "zero", .keyword = "zero|fbp",
+     .takes_array = true, .help = "The starting image: zero, fbp, or the name of a stored array"},
     {0}};
 
 const rd_param_group rd_iteration_params = {"Iterative methods", params,
@@ -106,12 +106,13 @@ static rd_status test_for_stopping(driver *d, rd_error *err) {
     rd_buffer *now = d->change[d->iterations % 2];
     rd_buffer *before = d->iterations > 1 ? d->change[1 - d->iterations % 2] : NULL;
     const float threshold = (float)(d->tolerance * d->tolerance);
-    RD_CHECK(rd_run_on_image(run,
-                             (rd_pass){.kernel = "keep_unless_settled",
-                                       .tally = now,
-                                       RD_ARGS(RD_BUF(before), RD_F32(threshold),
-                                               rd_array_arg(run->image), rd_array_arg(d->kept))},
-                             err));
+    RD_CHECK(
+        rd_run_on_image(run,
+                        (rd_sweep_call){.kernel = "keep_unless_settled",
+                                        .tally = now,
+                                        RD_ARGS(RD_BUF(before), RD_F32(threshold),
+                                                rd_array_arg(run->image), rd_array_arg(d->kept))},
+                        err));
     RD_CHECK(rd_run_read(run, now, err));
     d->unsettled = 0;
     for (size_t g = 0; g < run->groups; g++) {

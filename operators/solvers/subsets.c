@@ -54,8 +54,8 @@ static rd_status cover(rd_run *run, const rd_subsets *all, const rd_subset *one,
     RD_CHECK(rd_op_apply(one->op, RD_ADJOINT, 1, weights, 0, all->update, err));
     return rd_run_on_image(
         run,
-        (rd_pass){.kernel = "keep_larger",
-                  RD_ARGS(rd_array_arg(all->update), rd_array_arg(all->coverage))},
+        (rd_sweep_call){.kernel = "keep_larger",
+                        RD_ARGS(rd_array_arg(all->update), rd_array_arg(all->coverage))},
         err);
 }
 
@@ -91,10 +91,10 @@ rd_status rd_subsets_pass(rd_run *run, const rd_subsets *subsets, rd_compare_fn 
         RD_CHECK(rd_op_apply(subset->op, RD_ADJOINT, 1, subset->work, 0, subsets->update, err));
         RD_CHECK(rd_run_on_image(
             run,
-            (rd_pass){.kernel = kernel,
-                      RD_ARGS(rd_array_arg(subsets->update), rd_array_arg(subsets->coverage),
-                              RD_RUN_REAL(run, run->options.relaxation), RD_RUN_BOUNDS(run),
-                              rd_array_arg(run->image))},
+            (rd_sweep_call){.kernel = kernel,
+                            RD_ARGS(rd_array_arg(subsets->update), rd_array_arg(subsets->coverage),
+                                    RD_RUN_REAL(run, run->options.relaxation), RD_RUN_BOUNDS(run),
+                                    rd_array_arg(run->image))},
             err));
     }
     return subsets->count > 1 ? RD_OK : project_and_compare(run, subsets, 0, compare, state, err);

@@ -33,18 +33,18 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
     RD_CHECK(rd_run_tally(run, &self->response, err));
     RD_CHECK(rd_run_on_data(
         run,
-        (rd_pass){.kernel = "tv_roughness",
-                  .tally = self->roughness,
-                  .sweep =
-                      run->separable ? (rd_sweep){0} : rd_difference_sweep(space, RD_ONE_GROUP),
-                  RD_ARGS(RD_BITS(bins), RD_RUN_REAL(run, noise_factor), rd_array_arg(run->data),
-                          rd_array_arg(run->weights), rd_array_arg(self->work))},
+        (rd_sweep_call){
+            .kernel = "tv_roughness",
+            .tally = self->roughness,
+            .sweep = run->separable ? (rd_sweep){0} : rd_difference_sweep(space, RD_ONE_GROUP),
+            RD_ARGS(RD_BITS(bins), RD_RUN_REAL(run, noise_factor), rd_array_arg(run->data),
+                    rd_array_arg(run->weights), rd_array_arg(self->work))},
         err));
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->work, 0, self->update, err));
     RD_CHECK(rd_run_on_image(run,
-                             (rd_pass){.kernel = "tv_response",
-                                       .tally = self->response,
-                                       RD_ARGS(rd_array_arg(self->update))},
+                             (rd_sweep_call){.kernel = "tv_response",
+                                             .tally = self->response,
+                                             RD_ARGS(rd_array_arg(self->update))},
                              err));
     return RD_OK;
 }
@@ -52,12 +52,12 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
 static rd_status compare(rd_run *run, const tv *self, double momentum, rd_error *err) {
     return rd_run_on_data(
         run,
-        (rd_pass){.kernel = "tv_compare",
-                  .tally = run->fit,
-                  RD_ARGS(rd_array_arg(self->work), rd_array_arg(run->data),
-                          rd_array_arg(run->weights), RD_RUN_REAL(run, data_step),
-                          RD_RUN_REAL(run, momentum), rd_array_arg(self->last_residual),
-                          rd_array_arg(self->data_dual))},
+        (rd_sweep_call){.kernel = "tv_compare",
+                        .tally = run->fit,
+                        RD_ARGS(rd_array_arg(self->work), rd_array_arg(run->data),
+                                rd_array_arg(run->weights), RD_RUN_REAL(run, data_step),
+                                RD_RUN_REAL(run, momentum), rd_array_arg(self->last_residual),
+                                rd_array_arg(self->data_dual))},
         err);
 }
 
@@ -96,23 +96,23 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
     const double image_step = 1 / (data_step * (1 + gradient_share));
     const double field_step = data_step * gradient_share / (8 + 4 * self->z_scale * self->z_scale);
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->data_dual, 0, self->update, err));
-    RD_CHECK(
-        rd_run_on_image(run,
-                        (rd_pass){.kernel = "tv_update_image",
-                                  .sweep = rows,
-                                  RD_ARGS(FIELD, RD_BUF(self->curvature),
-                                          RD_RUN_REAL(run, image_step), RD_RUN_BOUNDS(run),
-                                          rd_array_arg(self->update), rd_array_arg(run->image))},
-                        err));
     RD_CHECK(rd_run_on_image(
         run,
-        (rd_pass){.kernel = "tv_update_field",
-                  .sweep = rows,
-                  .tally = run->penalty,
-                  RD_ARGS(FIELD, RD_BUF(self->curvature), RD_RUN_REAL(run, field_step),
-                          RD_RUN_REAL(run, run->options.lambda), RD_BUF(self->roughness),
-                          RD_BUF(self->response), rd_array_arg(self->update),
-                          rd_array_arg(run->image))},
+        (rd_sweep_call){.kernel = "tv_update_image",
+                        .sweep = rows,
+                        RD_ARGS(FIELD, RD_BUF(self->curvature), RD_RUN_REAL(run, image_step),
+                                RD_RUN_BOUNDS(run), rd_array_arg(self->update),
+                                rd_array_arg(run->image))},
+        err));
+    RD_CHECK(rd_run_on_image(
+        run,
+        (rd_sweep_call){.kernel = "tv_update_field",
+                        .sweep = rows,
+                        .tally = run->penalty,
+                        RD_ARGS(FIELD, RD_BUF(self->curvature), RD_RUN_REAL(run, field_step),
+                                RD_RUN_REAL(run, run->options.lambda), RD_BUF(self->roughness),
+                                RD_BUF(self->response), rd_array_arg(self->update),
+                                rd_array_arg(run->image))},
         err));
     RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, run->image, 0, self->work, err));
     return compare(run, self, 1, err);

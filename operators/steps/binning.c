@@ -1,17 +1,42 @@
-#include "operators/steps/steps.h"
+/* Merges detector samples. */
+#include "operators/steps/launching.h"
 
-rd_status rd_merge_samples(const rd_pass *pass, const rd_array *in, rd_array **out, rd_error *err) {
-    const size_t down = pass->preparation->window.row_binning;
-    const size_t across = pass->preparation->window.binning;
-    const size_t *dim = in->space.dim;
-    const rd_space space = rd_space3(pass->dtype, dim[0], dim[1] / down, dim[2] / across);
-    const size_t lines = space.dim[0] * space.dim[1], bins = space.dim[2];
-    RD_CHECK(rd_array_new(pass->queue, &space, "line integrals", out, err));
+typedef struct {
+    int binning;
+} options;
+
+static const rd_param params[] = {
+    {RD_INT(options, binning), .fallback = "1", RD_RANGE(1, 1024),
+     .help = "Averages N x N detector samples, after cropping. The default pixel grows with it"},
+    {0}};
+
+static rd_status plan(rd_stage *stage, rd_recording *recording, rd_error *err) {
+    (void)err;
+    stage->factor[RD_ROWS] = recording->window.row_binning;
+    stage->factor[RD_BINS] = recording->window.binning;
+    for (int axis = RD_ROWS; axis <= RD_BINS; axis++)
+        stage->out[axis] /= stage->factor[axis];
+    stage->copies = recording->window.binning > 1 ? 1.5 : 0;
+    return RD_OK;
+}
+
+static rd_status run(const rd_stage *stage, const rd_step_block *block, rd_array **out,
+                     rd_error *err) {
+    const size_t *count = block->wanted.count;
+    const rd_space space = rd_space3(block->dtype, count[0], count[1], count[2]);
+    const size_t lines = count[0] * count[1], bins = count[2];
+    RD_CHECK(rd_array_new(block->in->queue, &space, "line integrals", out, err));
     const rd_call call = {.source = "kernels/steps/binning.cl",
-                          .dtype = pass->dtype,
+                          .dtype = block->dtype,
                           .kernel = "merge_samples",
                           .global = {bins, lines},
-                          RD_ARGS(rd_array_arg(in), RD_U64(lines), RD_U64(bins), RD_U64(down),
-                                  RD_U64(across), rd_array_arg(*out))};
-    return rd_launch(pass->queue, &call, err);
+                          RD_ARGS(rd_array_arg(block->in), RD_U64(lines), RD_U64(bins),
+                                  RD_U64(stage->factor[RD_ROWS]), RD_U64(stage->factor[RD_BINS]),
+                                  rd_array_arg(*out))};
+    return rd_launch(block->in->queue, &call, err);
 }
+
+const rd_step rd_step_binning = {.name = "binning",
+                                 .params = {"preparation: binning", params, sizeof(options)},
+                                 .plan = plan,
+                                 .run = run};

@@ -8,7 +8,7 @@ rd_status rd_columns_sort(rd_array *columns, rd_buffer **origins, rd_error *err)
     rd_queue *queue = columns->queue;
     const rd_device_info *device = rd_queue_info(queue);
     const size_t *dim = columns->space.dim, count = dim[0] * dim[1], views = dim[2];
-    const size_t lanes = rd_lanes(queue);
+    const size_t lanes = rd_item_width(queue);
     const size_t key_bytes = views * lanes * rd_dtype_size(columns->space.dtype);
     const size_t view_bytes = views * lanes * sizeof(uint32_t);
     /* A driver keeps a little local memory for itself. */
@@ -63,8 +63,8 @@ rd_status rd_columns_median(const rd_array *in, int window, rd_array **out, rd_e
         .dtype = in->space.dtype,
         .options = options,
         .kernel = "running_median",
-        .global = {rd_ceil_div(dim[2], rd_lanes(in->queue)), rd_ceil_div(dim[1], MEDIAN_STRETCH),
-                   dim[0]},
+        .global = {rd_ceil_div(dim[2], rd_item_width(in->queue)),
+                   rd_ceil_div(dim[1], MEDIAN_STRETCH), dim[0]},
         .local = {rd_group_size(in->queue), 1, 1},
         RD_ARGS(rd_array_arg(in), RD_BITS(size), RD_U64(MEDIAN_STRETCH), rd_array_arg(*out))};
     return rd_launch(in->queue, &call, err);

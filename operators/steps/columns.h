@@ -1,7 +1,7 @@
 /* Work on the columns of sinograms, held as [rows][bins][views] so that each is contiguous. */
 #pragma once
 
-#include "operators/steps/steps.h"
+#include "operators/steps/launching.h"
 
 /* Sorts each column in place. *origins gets the view of each sample; on failure too, the caller
  * releases it. */

@@ -5,6 +5,27 @@
 
 enum { DROPPED_PART = 20 }; /* one in this many of a sorted column, at each end */
 
+enum { NONE, SORT, LARGE, DEAD, ALL };
+static const char *const stripe_methods[] = {"none", "sort", "large", "dead", "all", NULL};
+
+typedef struct {
+    int stripes, stripe_size, large_stripe_size;
+    double stripe_snr;
+} options;
+
+static const rd_param params[] = {
+    {RD_CHOICE(options, stripes, stripe_methods), .fallback = "none", .common = true,
+     .help = "Ring removal: sort takes out narrow stripes, large strong wide ones, dead those of "
+             "unresponsive or flickering pixels, and all does the three"},
+    {RD_INT(options, stripe_size), .needs = "stripes",
+     .automatic = "7, or 11 from 768 bins, or 21 from 1536", RD_RANGE(3, 301), .unit = "bins",
+     .help = "The median's width for narrow stripes, made odd: over twice the widest of them"},
+    {RD_INT(options, large_stripe_size), .needs = "stripes", .automatic = "31, or 61 from 768 bins",
+     RD_RANGE(3, 301), .unit = "bins", .help = "The median's width for large and dead stripes"},
+    {RD_DOUBLE(options, stripe_snr), .needs = "stripes", .fallback = "3", RD_RANGE(1, 1e6),
+     .help = "How far a large or dead stripe must stand out from the noise; lower finds more"},
+    {0}};
+
 static const char SOURCE[] = "kernels/steps/stripes.cl";
 
 static size_t column_count(const rd_array *columns) {
@@ -18,23 +39,22 @@ static rd_status new_measures(const rd_array *columns, rd_array **out, rd_error 
 }
 
 /* Marks the columns whose suspect value lies outside the spread of the measures. */
-static rd_status mark(const rd_pass *pass, const rd_array *measures, const rd_array *suspects,
-                      const char *fact, rd_buffer **out, rd_error *err) {
-    const rd_preparation *p = pass->preparation;
-    const rd_span counted = rd_span_from(pass->counted, pass->used.first);
+static rd_status mark(const options *o, const rd_step_block *block, const rd_array *measures,
+                      const rd_array *suspects, const char *fact, rd_buffer **out, rd_error *err) {
+    const rd_bounds counted = rd_bounds_of(&block->counted, RD_ROWS);
     const size_t rows = measures->space.dim[0], bins = measures->space.dim[1];
     rd_status st = RD_OK;
-    rd_outliers search = {.rows = rows, .bins = bins, .ratio = p->options.stripe_snr};
+    rd_outliers search = {.rows = rows, .bins = bins, .ratio = o->stripe_snr};
     double marked = 0;
     RD_TRY(rd_read_reals(measures, &search.measures, err));
     RD_TRY(rd_read_reals(suspects, &search.suspects, err));
     RD_TRY(RD_ALLOC(search.marks, rows * bins, err));
     RD_TRY(rd_mark_outliers(&search, err));
-    RD_TRY(rd_buffer_new_table(pass->queue, search.marks, rows * bins, "stripe marks", out, err));
-    const size_t merged = p->window.row_binning;
-    for (size_t i = counted.first / merged * bins; i < counted.end / merged * bins; i++)
+    RD_TRY(
+        rd_buffer_new_table(block->in->queue, search.marks, rows * bins, "stripe marks", out, err));
+    for (size_t i = counted.first * bins; i < counted.end * bins; i++)
         marked += search.marks[i];
-    rd_report_add(pass->report, fact, marked);
+    rd_report_add(block->report, fact, marked);
 done:
     free(search.measures);
     free(search.suspects);
@@ -43,34 +63,36 @@ done:
 }
 
 /* A column that is much stiller or much more restless than those around it holds no signal. */
-static rd_status remove_dead(const rd_pass *pass, rd_array *columns, rd_error *err) {
+static rd_status remove_dead(const rd_stage *stage, const rd_step_block *block, rd_array *columns,
+                             rd_error *err) {
+    const options *o = stage->state;
     const rd_extent size = rd_extent_of(&columns->space);
     rd_status st = RD_OK;
     rd_array *unrest = NULL, *usual = NULL;
     rd_buffer *order = NULL, *marks = NULL;
     RD_TRY(new_measures(columns, &unrest, err));
-    RD_TRY(rd_view_order_table(pass, &order, err));
+    RD_TRY(rd_view_order_table(stage, block, &order, err));
     const rd_call measure = {.source = SOURCE,
-                             .dtype = pass->dtype,
+                             .dtype = block->dtype,
                              .kernel = "column_unrest",
                              .global = {column_count(columns)},
                              RD_ARGS(rd_array_arg(columns), RD_U64(column_count(columns)),
                                      RD_U64(size.dim[2]), RD_BUF(order), rd_array_arg(unrest))};
-    RD_TRY(rd_launch(pass->queue, &measure, err));
-    RD_TRY(rd_columns_median(unrest, pass->preparation->options.large_stripe_size, &usual, err));
+    RD_TRY(rd_launch(block->in->queue, &measure, err));
+    RD_TRY(rd_columns_median(unrest, o->large_stripe_size, &usual, err));
     const rd_call compare = {
         .source = SOURCE,
-        .dtype = pass->dtype,
+        .dtype = block->dtype,
         .kernel = "divide_measures",
         .global = {column_count(columns)},
         RD_ARGS(rd_array_arg(unrest), rd_array_arg(usual), RD_U64(column_count(columns)))};
-    RD_TRY(rd_launch(pass->queue, &compare, err));
-    RD_TRY(mark(pass, unrest, unrest, "dead_stripe_bins", &marks, err));
+    RD_TRY(rd_launch(block->in->queue, &compare, err));
+    RD_TRY(mark(o, block, unrest, unrest, "dead_stripe_bins", &marks, err));
     const rd_call bridge = {.source = SOURCE,
-                            .dtype = pass->dtype,
+                            .dtype = block->dtype,
                             .kernel = "bridge_columns",
                             RD_ARGS(rd_array_arg(columns), RD_BUF(marks), RD_BITS(size))};
-    RD_TRY(rd_launch_lines(pass->queue, bridge, &columns->space, err));
+    RD_TRY(rd_launch_lines(block->in->queue, bridge, &columns->space, err));
 done:
     rd_array_free(unrest);
     rd_array_free(usual);
@@ -81,30 +103,31 @@ done:
 
 /* A median wide enough for large stripes would harm the rest, so only the columns that differ much
  * from it take its values. */
-static rd_status remove_large(const rd_pass *pass, rd_array *sorted, rd_error *err) {
+static rd_status remove_large(const options *o, const rd_step_block *block, rd_array *sorted,
+                              rd_error *err) {
     const rd_extent size = rd_extent_of(&sorted->space);
     rd_status st = RD_OK;
     rd_array *smoothed = NULL, *excess = NULL, *steady = NULL;
     rd_buffer *marks = NULL;
-    RD_TRY(rd_columns_median(sorted, pass->preparation->options.large_stripe_size, &smoothed, err));
+    RD_TRY(rd_columns_median(sorted, o->large_stripe_size, &smoothed, err));
     RD_TRY(new_measures(sorted, &excess, err));
     RD_TRY(new_measures(sorted, &steady, err));
     const rd_call measure = {.source = SOURCE,
-                             .dtype = pass->dtype,
+                             .dtype = block->dtype,
                              .kernel = "column_excess",
                              .global = {column_count(sorted)},
                              RD_ARGS(rd_array_arg(sorted), rd_array_arg(smoothed),
                                      RD_U64(column_count(sorted)), RD_U64(size.dim[2]),
                                      RD_U64(size.dim[2] / DROPPED_PART), rd_array_arg(excess),
                                      rd_array_arg(steady))};
-    RD_TRY(rd_launch(pass->queue, &measure, err));
-    RD_TRY(mark(pass, excess, steady, "large_stripe_bins", &marks, err));
+    RD_TRY(rd_launch(block->in->queue, &measure, err));
+    RD_TRY(mark(o, block, excess, steady, "large_stripe_bins", &marks, err));
     const rd_call replace = {
         .source = SOURCE,
-        .dtype = pass->dtype,
+        .dtype = block->dtype,
         .kernel = "replace_columns",
         RD_ARGS(rd_array_arg(sorted), rd_array_arg(smoothed), RD_BUF(marks), RD_BITS(size))};
-    RD_TRY(rd_launch_lines(pass->queue, replace, &sorted->space, err));
+    RD_TRY(rd_launch_lines(block->in->queue, replace, &sorted->space, err));
 done:
     rd_array_free(smoothed);
     rd_array_free(excess);
@@ -114,15 +137,15 @@ done:
 }
 
 /* A median keeps a sorted column sorted, so one sort serves for large and small stripes. */
-static rd_status remove_by_sorting(const rd_pass *pass, rd_array *columns, rd_error *err) {
-    const rd_prepare_options *options = &pass->preparation->options;
+static rd_status remove_by_sorting(const options *o, const rd_step_block *block, rd_array *columns,
+                                   rd_error *err) {
     rd_status st = RD_OK;
     rd_array *smoothed = NULL;
     rd_buffer *origins = NULL;
     RD_TRY(rd_columns_sort(columns, &origins, err));
-    if (options->stripes != RD_STRIPES_SORT)
-        RD_TRY(remove_large(pass, columns, err));
-    const int window = options->stripes == RD_STRIPES_LARGE ? 1 : options->stripe_size;
+    if (o->stripes != SORT)
+        RD_TRY(remove_large(o, block, columns, err));
+    const int window = o->stripes == LARGE ? 1 : o->stripe_size;
     RD_TRY(rd_columns_median(columns, window, &smoothed, err));
     RD_TRY(rd_columns_unsort(smoothed, origins, columns, err));
 done:
@@ -131,18 +154,39 @@ done:
     return st;
 }
 
-rd_status rd_remove_stripes(const rd_pass *pass, const rd_array *in, rd_array **out,
-                            rd_error *err) {
-    const int method = pass->preparation->options.stripes;
+/* A median that is wide against the sample's own features harms them. */
+static rd_status plan(rd_stage *stage, rd_recording *recording, rd_error *err) {
+    (void)recording, (void)err;
+    options *o = stage->state;
+    const size_t bins = stage->in[RD_BINS];
+    if (o->stripe_size == RD_UNSET)
+        o->stripe_size = bins < 768 ? 7 : bins < 1536 ? 11 : 21;
+    if (o->large_stripe_size == RD_UNSET)
+        o->large_stripe_size = bins < 768 ? 31 : 61;
+    o->stripe_size |= 1;
+    o->large_stripe_size |= 1;
+    stage->reach[RD_VIEWS] = stage->reach[RD_BINS] = RD_REACH_ALL;
+    stage->copies = o->stripes == NONE ? 0 : 4;
+    return RD_OK;
+}
+
+static rd_status run(const rd_stage *stage, const rd_step_block *block, rd_array **out,
+                     rd_error *err) {
+    const options *o = stage->state;
     rd_status st = RD_OK;
     rd_array *columns = NULL;
-    RD_TRY(rd_array_permute(in, (const int[]){1, 2, 0}, &columns, err));
-    if (method == RD_STRIPES_DEAD || method == RD_STRIPES_ALL)
-        RD_TRY(remove_dead(pass, columns, err));
-    if (method != RD_STRIPES_DEAD)
-        RD_TRY(remove_by_sorting(pass, columns, err));
+    RD_TRY(rd_array_permute(block->in, (const int[]){1, 2, 0}, &columns, err));
+    if (o->stripes == DEAD || o->stripes == ALL)
+        RD_TRY(remove_dead(stage, block, columns, err));
+    if (o->stripes != DEAD)
+        RD_TRY(remove_by_sorting(o, block, columns, err));
     RD_TRY(rd_array_permute(columns, (const int[]){2, 0, 1}, out, err));
 done:
     rd_array_free(columns);
     return st;
 }
+
+const rd_step rd_step_stripes = {.name = "stripes",
+                                 .params = {"preparation: rings", params, sizeof(options)},
+                                 .plan = plan,
+                                 .run = run};

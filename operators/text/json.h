@@ -20,6 +20,12 @@ static inline cJSON *rd_json_get(const cJSON *object, const char *name) {
     return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
 }
 
+/* A member's text, or "" if it has none. */
+static inline const char *rd_json_text(const cJSON *object, const char *name) {
+    const char *text = cJSON_GetStringValue(rd_json_get(object, name));
+    return text ? text : "";
+}
+
 /* Adds or replaces a member, and takes over `value` even on failure. Either may be the NULL of a
  * failed allocation. */
 rd_status rd_json_set(cJSON *object, const char *name, cJSON *value, rd_error *err);

@@ -12,7 +12,5 @@ cJSON *rd_programs_json(rd_runtime *runtime);
 /* To reset the counts: rd_runtime_reset_transfers, in operators/runtime/transfers.h. */
 cJSON *rd_transfers_json(rd_runtime *runtime);
 
-/* Short: the time of each phase, and a line per kernel, build and transferred buffer. */
-cJSON *rd_profile_json(const rd_profile *profile);
-/* The same, with every event in "traceEvents": a file that Perfetto opens. */
+/* What rd_profile_json gives, with every event in "traceEvents": a file that Perfetto opens. */
 cJSON *rd_profile_trace(const rd_profile *profile);

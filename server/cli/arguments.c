@@ -1,7 +1,7 @@
 #include "server/cli/arguments.h"
 
+#include "operators/operations/request.h"
 #include "operators/schema/schema.h"
-#include "server/task/request.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The subcommands. Each takes its own name as argv[0], and gives the exit status. */
 #pragma once
 
-#include "server/task/operation.h"
+#include "operators/operations/computation.h"
 
 typedef struct {
     const char *name, *summary;

@@ -1,12 +1,14 @@
 /* A computation's command line, as a request. */
 #pragma once
 
-#include "server/task/operation.h"
+#include "operators/operations/computation.h"
 
 typedef struct {
     rd_request *request;
-    rd_settings process; /* the settings of where it runs, which are no part of the request */
-    const char *output;  /* NULL: standard output */
+    rd_settings process;   /* the settings of where it runs, which are no part of the request */
+    const char *report;    /* the file of --report, or NULL */
+    const char *list_role; /* of the flag whose files may go on, as a shell expands them */
+    const char *output;    /* NULL: standard output */
 } rd_invocation;
 
 /* The flags of this operation's subcommand. */

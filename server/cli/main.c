@@ -9,6 +9,7 @@
 #include "server/cli/terminal.h"
 #include "server/cli/usage.h"
 #include "server/cluster/slurm.h"
+#include "server/sandbox/hdf5_trial.h"
 #include "server/sandbox/upload.h"
 
 #include <stdio.h>
@@ -90,7 +91,9 @@ static int run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    rd_hdf5_trial_set_up(argc, argv);
     rd_runtime_own_process();
+    rd_terminal_note_signals();
     const int status = run(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

@@ -25,7 +25,10 @@ static void put_choices(const char *command, const rd_param *param, rd_text *tex
     rd_text_puts(text, "') echo");
     for (const char *const *choice = param->choices; choice && *choice; choice++)
         rd_text_printf(text, " %s", *choice);
-    rd_text_printf(text, " %s;;\n", param->keyword ? param->keyword : "");
+    rd_text_puts(text, " ");
+    for (const char *c = param->keyword; c && *c; c++)
+        rd_text_append(text, *c == '|' ? " " : c, 1);
+    rd_text_puts(text, ";;\n");
 }
 
 static void put_command(const rd_usage *usage, rd_text *text) {

@@ -67,7 +67,7 @@ static void put_title(const rd_param_group *group, rd_text *text) {
 
 static bool is_for_requests(const rd_param_group *group) {
     for (const rd_operation *const *operation = rd_operations; *operation; operation++) {
-        const rd_group_list list = rd_operation_groups(*operation);
+        const rd_group_list list = rd_operation_groups(*operation, NULL);
         if (rd_group_list_has(&list, group))
             return true;
     }

@@ -38,7 +38,7 @@ static const rd_param_group join_group = {"join", join_params, sizeof(options)};
 static const rd_param_group worker_group = {"shard", worker_params, sizeof(options)};
 
 const rd_param_group *const rd_join_groups[] = {&join_group, NULL};
-const rd_param_group *const rd_shard_groups[] = {&worker_group, &rd_task_params, NULL};
+const rd_param_group *const rd_shard_groups[] = {&worker_group, &rd_engine_params, NULL};
 
 bool rd_shards_are_wanted(const rd_invocation *invocation) {
     rd_slurm_options slurm;
@@ -59,27 +59,28 @@ static rd_status parse_shard(const char *text, size_t *shard, size_t *count, rd_
     return RD_OK;
 }
 
-static rd_status compute_one(const char *which, rd_task *task, const rd_run_options *run,
-                             rd_plan *plan, rd_result *result, rd_error *err) {
-    const rd_path folder = rd_plan_folder(run->path);
+static rd_status compute_one(const char *which, rd_computation *computation,
+                             const rd_run_options *run, rd_shard_plan *plan, rd_result *result,
+                             rd_error *err) {
+    const rd_path folder = rd_shard_plan_folder(run->path);
     size_t shard = 0;
     size_t count = 0;
     RD_CHECK(parse_shard(which, &shard, &count, err));
-    RD_CHECK(rd_plan_settle(folder.text, task, count, run->path, plan, err));
+    RD_CHECK(rd_shard_plan_settle(folder.text, computation, count, run->path, plan, err));
     if (plan->shards != count)
         return rd_fail(err, RD_ECONFLICT, "shard",
                        "%s holds a plan for %zu shards, not %zu; remove that folder to start anew",
                        folder.text, plan->shards, count);
     if (!rd_shard_is_done(plan, shard))
-        return rd_shard_run(plan, shard, task, run->monitor, result, err);
+        return rd_shard_run(plan, shard, computation, run->monitor, result, err);
     rd_terminal_say("this shard is done already", "");
     return RD_OK;
 }
 
-static rd_status compute_all(const rd_invocation *invocation, rd_task *task,
-                             const rd_run_options *run, rd_plan *plan, rd_result *result,
+static rd_status compute_all(const rd_invocation *invocation, rd_computation *computation,
+                             const rd_run_options *run, rd_shard_plan *plan, rd_result *result,
                              rd_error *err) {
-    const rd_task_estimate estimate = rd_task_get_estimate(task);
+    const rd_estimate estimate = rd_computation_estimate(computation);
     const rd_supervision supervision = {
         .join = {.path = run->path,
                  .scratch_dir = rd_settings_get(&invocation->process, "scratch_dir"),
@@ -87,8 +88,8 @@ static rd_status compute_all(const rd_invocation *invocation, rd_task *task,
     rd_status st = RD_OK;
     rd_slurm slurm;
     RD_TRY(rd_slurm_open(&invocation->process, &slurm, err));
-    RD_TRY(rd_plan_settle(rd_plan_folder(run->path).text, task,
-                          rd_slurm_shard_count(&slurm, &estimate), run->path, plan, err));
+    RD_TRY(rd_shard_plan_settle(rd_shard_plan_folder(run->path).text, computation,
+                                rd_slurm_shard_count(&slurm, &estimate), run->path, plan, err));
     RD_TRY(rd_request_save(invocation->request, plan->folder, err));
     RD_TRY(rd_supervise(&slurm, plan, &supervision, result, err));
     rd_join_tidy(plan, &supervision.join);
@@ -97,7 +98,7 @@ done:
     return st;
 }
 
-rd_status rd_shards_compute(const rd_invocation *invocation, rd_task *task,
+rd_status rd_shards_compute(const rd_invocation *invocation, rd_computation *computation,
                             const rd_run_options *run, rd_result *result, rd_error *err) {
     const char *which = rd_settings_get(&invocation->process, "shard");
     const rd_request *request = invocation->request;
@@ -110,10 +111,10 @@ rd_status rd_shards_compute(const rd_invocation *invocation, rd_task *task,
             return rd_fail(err, RD_EINVALID, NULL,
                            "every shard reads %s, so it must be a file, not a pipe",
                            request->inputs[i].source.name);
-    rd_plan plan = {0};
-    const rd_status st = which ? compute_one(which, task, run, &plan, result, err)
-                               : compute_all(invocation, task, run, &plan, result, err);
-    rd_plan_free(&plan);
+    rd_shard_plan plan = {0};
+    const rd_status st = which ? compute_one(which, computation, run, &plan, result, err)
+                               : compute_all(invocation, computation, run, &plan, result, err);
+    rd_shard_plan_free(&plan);
     return st;
 }
 
@@ -121,12 +122,12 @@ int rd_join_main(const rd_settings *settings) {
     rd_status st = RD_OK;
     rd_error err;
     options o;
-    rd_plan plan = {0};
+    rd_shard_plan plan = {0};
     rd_result result = {0};
     RD_TRY(rd_params_read(&join_group, settings, &o, &err));
     if (!o.output)
         RD_TRY(rd_fail(&err, RD_ESYNTAX, "output", "say which result to join: -o FILE"));
-    RD_TRY(rd_plan_load(rd_plan_folder(o.output).text, &plan, &err));
+    RD_TRY(rd_shard_plan_load(rd_shard_plan_folder(o.output).text, &plan, &err));
     const rd_join_options join = {o.output, o.copy, o.scratch_dir, rd_terminal_monitor()};
     RD_TRY(rd_join(&plan, &join, &result, &err));
     rd_join_tidy(&plan, &join);
@@ -134,28 +135,29 @@ done:
     rd_terminal_end_progress();
     rd_terminal_report(result.report);
     rd_result_free(&result);
-    rd_plan_free(&plan);
+    rd_shard_plan_free(&plan);
     return st == RD_OK ? EXIT_SUCCESS : rd_terminal_fail(&err);
 }
 
-static rd_status work(const rd_settings *settings, const rd_plan *plan, size_t shard,
+static rd_status work(const rd_settings *settings, const rd_shard_plan *plan, size_t shard,
                       rd_error *err) {
     rd_status st = RD_OK;
-    rd_task_env env = {0};
+    rd_engine engine = {0};
+    const rd_named_arrays arrays = rd_loan_arrays(plan->loans);
     rd_request *request = NULL;
-    rd_task *task = NULL;
+    rd_computation *computation = NULL;
     rd_result result = {0};
     RD_TRY(rd_request_load(plan->folder, &request, err));
-    RD_TRY(rd_task_env_open(settings, &env, err));
-    env.loans = plan->whole.loans;
-    RD_TRY(rd_task_new(&env, request, &task, err));
-    RD_TRY(rd_plan_check_task(plan, task, err));
-    RD_TRY(rd_shard_run(plan, shard, task, rd_terminal_monitor(), &result, err));
+    RD_TRY(rd_engine_open(settings, NULL, &engine, err));
+    RD_TRY(rd_computation_new(&engine, plan->loans ? &arrays : NULL, request, NULL, &computation,
+                              err));
+    RD_TRY(rd_shard_plan_check(plan, computation, err));
+    RD_TRY(rd_shard_run(plan, shard, computation, rd_terminal_monitor(), &result, err));
 done:
     rd_terminal_end_progress();
     rd_result_free(&result);
-    rd_task_free(task);
-    rd_task_env_close(&env);
+    rd_computation_free(computation);
+    rd_engine_close(&engine);
     rd_request_free(request);
     return st;
 }
@@ -164,17 +166,17 @@ int rd_shard_main(const rd_settings *settings) {
     rd_status st = RD_OK;
     rd_error err;
     options o;
-    rd_plan plan = {0};
+    rd_shard_plan plan = {0};
     RD_TRY(rd_params_read(&worker_group, settings, &o, &err));
     if (!o.plan)
         RD_TRY(rd_fail(&err, RD_ESYNTAX, "plan", "say where the job is: --plan FOLDER"));
-    RD_TRY(rd_plan_load(o.plan, &plan, &err));
+    RD_TRY(rd_shard_plan_load(o.plan, &plan, &err));
     if ((size_t)o.index >= plan.shards)
         RD_TRY(rd_fail(&err, RD_EINVALID, "index", "the plan has %zu shards, counted from 0",
                        plan.shards));
     if (!rd_shard_is_done(&plan, (size_t)o.index))
         RD_TRY(work(settings, &plan, (size_t)o.index, &err));
 done:
-    rd_plan_free(&plan);
+    rd_shard_plan_free(&plan);
     return st == RD_OK ? EXIT_SUCCESS : rd_terminal_fail(&err);
 }

@@ -6,8 +6,8 @@
 extern const rd_param_group rd_shard_params; /* --shard */
 
 bool rd_shards_are_wanted(const rd_invocation *invocation);
-/* In place of rd_task_run: one shard with --shard, or all of them through Slurm. */
-rd_status rd_shards_compute(const rd_invocation *invocation, rd_task *task,
+/* In place of rd_computation_run: one shard with --shard, or all of them through Slurm. */
+rd_status rd_shards_compute(const rd_invocation *invocation, rd_computation *computation,
                             const rd_run_options *run, rd_result *result, rd_error *err);
 
 extern const rd_param_group *const rd_join_groups[], *const rd_shard_groups[];

@@ -25,28 +25,31 @@ typedef struct {
     pthread_mutex_t planning; /* finding a centre takes memory that nobody has admitted */
 } slurm_executor;
 
-static bool accepts(const rd_executor *executor, const rd_task_estimate *estimate) {
+static bool accepts(const rd_executor *executor, const rd_estimate *estimate) {
     const slurm_executor *self = (const slurm_executor *)executor;
     return estimate->portable && estimate->updates >= self->options.slurm_threshold;
 }
 
-static rd_status settle(slurm_executor *self, const rd_execution *job, rd_plan *plan,
+static rd_status settle(slurm_executor *self, const rd_execution *job, rd_shard_plan *plan,
                         rd_error *err) {
-    const rd_task_estimate estimate = rd_task_get_estimate(job->task);
+    const rd_estimate estimate = rd_computation_estimate(job->computation);
     const size_t shards = rd_slurm_shard_count(&self->slurm, &estimate);
     pthread_mutex_lock(&self->planning);
-    const rd_status st = rd_plan_settle(job->folder, job->task, shards, NULL, plan, err);
+    const rd_status st =
+        rd_shard_plan_settle(job->folder, job->computation, shards, NULL, plan, err);
     pthread_mutex_unlock(&self->planning);
     return st;
 }
 
 static rd_status compute(slurm_executor *self, const rd_execution *job, rd_result *result,
                          rd_error *err) {
-    const bool stored = rd_settings_get(rd_task_settings(job->task), "output");
+    const bool stored = rd_settings_get(rd_computation_settings(job->computation), "output");
     rd_status st = RD_OK;
-    rd_plan plan = {0};
+    rd_shard_plan plan = {0};
+    rd_dataset *dataset = NULL;
     RD_TRY(settle(self, job, &plan, err));
-    const rd_path joined = rd_plan_path(&plan, "joined");
+    const rd_path joined = rd_shard_plan_path(&plan, "joined");
+    const rd_source file = {.name = "the joined shards", .path = joined.text};
     const rd_supervision options = {.join = {.path = stored ? joined.text : job->result_path,
                                              .scratch_dir = self->directory->scratch,
                                              .monitor = job->monitor},
@@ -55,10 +58,14 @@ static rd_status compute(slurm_executor *self, const rd_execution *job, rd_resul
                                     .interrupted = job->interrupted};
     RD_TRY(rd_supervise(&self->slurm, &plan, &options, result, err));
     const rd_run_options answer = {.path = job->result_path, .durable = true};
-    if (stored)
-        RD_TRY(rd_task_store_joined(job->task, joined.text, &answer, result, err));
+    if (stored) {
+        RD_TRY(rd_dataset_open(&file, 1, NULL, NULL, &dataset, err));
+        RD_TRY(rd_computation_keep_joined(job->computation, &plan.whole, dataset->data, &answer,
+                                          result, err));
+    }
 done:
-    rd_plan_free(&plan);
+    rd_dataset_close(dataset);
+    rd_shard_plan_free(&plan);
     return st;
 }
 
@@ -66,7 +73,7 @@ done:
 static rd_status run(rd_executor *executor, const rd_execution *job, rd_result *result,
                      rd_error *err) {
     slurm_executor *self = (slurm_executor *)executor;
-    const size_t bytes = job->resumed ? 0 : rd_task_get_estimate(job->task).result_bytes;
+    const size_t bytes = job->resumed ? 0 : rd_computation_estimate(job->computation).result_bytes;
     RD_CHECK(rd_directory_reserve(self->directory, bytes, err));
     const rd_status st = compute(self, job, result, err);
     rd_directory_release(self->directory, bytes);

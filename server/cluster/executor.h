@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/jobs/executor.h"
+#include "server/store/directory.h"
 
 extern const rd_param_group rd_slurm_executor_params;
 

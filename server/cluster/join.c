@@ -3,7 +3,7 @@
 #include "operators/base/parallel.h"
 #include "operators/io/blocks/frames.h"
 #include "operators/io/output/h5_join.h"
-#include "operators/schema/schema.h"
+#include "operators/operations/record.h"
 #include "operators/text/json.h"
 #include "server/cluster/shard.h"
 
@@ -16,7 +16,7 @@
 enum { STREAMS = 8 };
 
 typedef struct {
-    const rd_plan *plan;
+    const rd_shard_plan *plan;
     const rd_monitor *monitor;
     rd_output *output; /* NULL for a virtual dataset */
     atomic_size_t copied;
@@ -29,7 +29,7 @@ typedef struct {
     size_t first;
 } placing;
 
-static rd_status check_all_done(const rd_plan *plan, rd_error *err) {
+static rd_status check_all_done(const rd_shard_plan *plan, rd_error *err) {
     rd_status st = RD_OK;
     rd_text missing = {0};
     rd_shard_state *states = NULL;
@@ -48,15 +48,15 @@ done:
     return st;
 }
 
-static rd_status check_shard(const rd_plan *plan, size_t shard, const rd_dataset *dataset,
+static rd_status check_shard(const rd_shard_plan *plan, size_t shard, const rd_dataset *dataset,
                              rd_error *err) {
     rd_space wanted = rd_space_as_frames(&plan->whole.space);
     const rd_space found = rd_space_as_frames(&dataset->data->space);
     if (plan->shards > 1)
-        wanted.dim[0] = rd_plan_part(plan, shard).count;
+        wanted.dim[0] = rd_shard_plan_part(plan, shard).count;
     wanted.dtype = found.dtype;
     const char *label = rd_part_label(rd_json_get(dataset->metadata, "info"));
-    if (strcmp(label, rd_plan_part(plan, shard).label.text) != 0 ||
+    if (strcmp(label, rd_shard_plan_part(plan, shard).label.text) != 0 ||
         !rd_space_equal(&found, &wanted))
         return rd_fail(err, RD_ESYNTAX, NULL, "it is not this shard of this plan");
     return RD_OK;
@@ -74,7 +74,7 @@ static rd_status place_block(void *context, const rd_box *box, const void *sampl
 }
 
 static rd_status copy_shard(joining *j, size_t shard, rd_frames **samples, rd_error *err) {
-    placing place = {j, rd_plan_part(j->plan, shard).first};
+    placing place = {j, rd_shard_plan_part(j->plan, shard).first};
     RD_CHECK(rd_frames_convert(samples, j->output->space.dtype, RD_UNSCALED, err));
     return rd_frames_scan(*samples, place_block, &place, err);
 }
@@ -82,7 +82,7 @@ static rd_status copy_shard(joining *j, size_t shard, rd_frames **samples, rd_er
 static rd_status take_shard(void *context, size_t shard, rd_error *err) {
     joining *j = context;
     RD_CHECK(rd_string_printf(&j->paths[shard], err, "%s",
-                              rd_plan_shard_path(j->plan, shard, RD_SHARD_DATA).text));
+                              rd_shard_path(j->plan, shard, RD_SHARD_DATA).text));
     const rd_source file = {.name = rd_base_name(j->paths[shard]), .path = j->paths[shard]};
     rd_status st = RD_OK;
     rd_dataset *dataset = NULL;
@@ -100,8 +100,9 @@ done:
 
 /* The shards' documents differ only in their shapes and reports. */
 static rd_status describe(const joining *j, rd_result *result, rd_error *err) {
-    static const char *const common[] = {"content", "geometry", "parameters"};
-    rd_part_report_merge(result->report, j->plan->whole.findings);
+    static const char *const common[] = {"content", "geometry",  "voxel",  "origin", "parameters",
+                                         "given",   "not_given", "inputs", "version"};
+    rd_part_report_merge(result->report, j->plan->whole.report);
     for (size_t i = 0; i < j->plan->shards; i++)
         rd_part_report_merge(result->report, rd_json_get(j->metadata[i], "info"));
     rd_report_number(result->report, "shards", (double)j->plan->shards);
@@ -111,10 +112,10 @@ static rd_status describe(const joining *j, rd_result *result, rd_error *err) {
         if (member)
             RD_CHECK(rd_json_set(result->metadata, common[i], cJSON_Duplicate(member, true), err));
     }
-    return rd_json_set(result->metadata, "info", rd_report_json(result->report), err);
+    return rd_record_report(result->report, result->metadata, err);
 }
 
-static bool copies(const rd_plan *plan, const rd_join_options *options) {
+static bool copies(const rd_shard_plan *plan, const rd_join_options *options) {
     return options->copy || !plan->is_virtual;
 }
 
@@ -132,7 +133,7 @@ static rd_status open_output(joining *j, const rd_join_options *options, rd_repo
     return st;
 }
 
-rd_status rd_join(const rd_plan *plan, const rd_join_options *options, rd_result *result,
+rd_status rd_join(const rd_shard_plan *plan, const rd_join_options *options, rd_result *result,
                   rd_error *err) {
     rd_status st = RD_OK;
     joining j = {.plan = plan, .monitor = options->monitor};
@@ -176,12 +177,12 @@ static bool outlasts_copy(void *unused, const char *file) {
 
 static bool outlasts_virtual_join(void *plan, const char *file) {
     size_t shard = 0;
-    return outlasts_copy(NULL, file) || rd_plan_is_shard_file(plan, file, RD_SHARD_DATA, &shard);
+    return outlasts_copy(NULL, file) || rd_is_shard_file(plan, file, RD_SHARD_DATA, &shard);
 }
 
-void rd_join_tidy(const rd_plan *plan, const rd_join_options *options) {
+void rd_join_tidy(const rd_shard_plan *plan, const rd_join_options *options) {
     const bool copied = copies(plan, options);
     rd_folder_sweep(plan->folder, copied ? outlasts_copy : outlasts_virtual_join, (void *)plan);
-    if (copied && unlink(rd_plan_path(plan, RD_PLAN_FILE).text) == 0)
+    if (copied && unlink(rd_shard_plan_path(plan, RD_PLAN_FILE).text) == 0)
         rmdir(plan->folder);
 }

@@ -11,7 +11,7 @@ typedef struct {
 } rd_join_options;
 
 /* The result appears whole, and durably, or not at all. The folder is left as it was. */
-rd_status rd_join(const rd_plan *plan, const rd_join_options *options, rd_result *result,
+rd_status rd_join(const rd_shard_plan *plan, const rd_join_options *options, rd_result *result,
                   rd_error *err);
 /* After a join: removes what the result does not refer to, which after a copy is everything. */
-void rd_join_tidy(const rd_plan *plan, const rd_join_options *options);
+void rd_join_tidy(const rd_shard_plan *plan, const rd_join_options *options);

@@ -11,19 +11,20 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FORMAT_VERSION = 1, LARGEST_FILE = 1 << 28 };
+enum { FORMAT_VERSION = 2, LARGEST_FILE = 1 << 28 };
 
-static rd_status describe_answer(const rd_plan *plan, cJSON *object, rd_error *err) {
+static rd_status describe_answer(const rd_shard_plan *plan, cJSON *object, rd_error *err) {
     const rd_write_options *answer = &plan->whole.answer;
     RD_CHECK(rd_json_set(object, "format", cJSON_CreateString(answer->format->name), err));
     RD_CHECK(rd_json_set(object, "bits", cJSON_CreateNumber(answer->bits), err));
     RD_CHECK(rd_json_set(object, "window", cJSON_CreateDoubleArray(answer->window, 2), err));
     RD_CHECK(rd_json_set(object, "fortran_order", cJSON_CreateBool(answer->fortran_order), err));
+    RD_CHECK(rd_json_set(object, "zarr_format", cJSON_CreateNumber(answer->zarr_format), err));
     RD_CHECK(rd_json_set(object, "series", cJSON_CreateBool(plan->is_series), err));
     return rd_json_set(object, "virtual", cJSON_CreateBool(plan->is_virtual), err);
 }
 
-static rd_status describe(const rd_plan *plan, cJSON *object, rd_error *err) {
+static rd_status describe(const rd_shard_plan *plan, cJSON *object, rd_error *err) {
     const rd_whole *whole = &plan->whole;
     RD_CHECK(rd_json_set(object, "version", cJSON_CreateNumber(FORMAT_VERSION), err));
     RD_CHECK(rd_json_set(object, "id", cJSON_CreateString(plan->id), err));
@@ -33,11 +34,13 @@ static rd_status describe(const rd_plan *plan, cJSON *object, rd_error *err) {
     RD_CHECK(rd_json_set(object, "shape", rd_shape_json(&whole->space), err));
     RD_CHECK(
         rd_json_set(object, "dtype", cJSON_CreateString(rd_dtype_name(whole->space.dtype)), err));
-    RD_CHECK(rd_json_set(object, "center", cJSON_CreateNumber(whole->center), err));
+    RD_CHECK(rd_json_set(object, "found",
+                         whole->found ? cJSON_Duplicate(whole->found, true) : cJSON_CreateObject(),
+                         err));
     RD_CHECK(describe_answer(plan, rd_json_section(object, "answer"), err));
-    RD_CHECK(rd_json_set(object, "info", cJSON_Duplicate(whole->findings, true), err));
-    return whole->loans ? rd_json_set(object, "arrays", cJSON_Duplicate(whole->loans, true), err)
-                        : RD_OK;
+    RD_CHECK(rd_json_set(object, "info", cJSON_Duplicate(whole->report, true), err));
+    return plan->loans ? rd_json_set(object, "arrays", cJSON_Duplicate(plan->loans, true), err)
+                       : RD_OK;
 }
 
 /* A link, unlike a rename, never replaces a file, on NFS too. A few file systems have no links. */
@@ -47,7 +50,7 @@ static rd_status name_if_free(const char *draft, const char *path, rd_error *err
     return rd_file_commit(draft, path, true, err);
 }
 
-rd_status rd_plan_publish(const rd_plan *plan, const char *folder, rd_error *err) {
+rd_status rd_shard_plan_publish(const rd_shard_plan *plan, const char *folder, rd_error *err) {
     rd_status st = RD_OK;
     rd_text text = {0};
     char *draft = NULL;
@@ -77,18 +80,21 @@ static size_t get_count(const cJSON *object, const char *name, size_t most) {
     return value >= 0 && value <= (double)most && value == floor(value) ? (size_t)value : 0;
 }
 
-static bool read_answer(const cJSON *object, rd_plan *plan) {
+static bool read_answer(const cJSON *object, rd_shard_plan *plan) {
     rd_write_options *answer = &plan->whole.answer;
     answer->format = rd_output_format_find(rd_record_text(object, "format"));
     answer->bits = (int)get_count(object, "bits", 16);
     rd_document_window(object, answer->window);
+    if (!answer->bits && answer->format != rd_output_format_find("png"))
+        answer->window[0] = answer->window[1] = NAN;
     answer->fortran_order = cJSON_IsTrue(rd_json_get(object, "fortran_order"));
+    answer->zarr_format = (int)get_count(object, "zarr_format", 3);
     plan->is_series = cJSON_IsTrue(rd_json_get(object, "series"));
     plan->is_virtual = cJSON_IsTrue(rd_json_get(object, "virtual"));
     return answer->format;
 }
 
-static bool read_plan(cJSON *document, rd_plan *plan) {
+static bool read_plan(cJSON *document, rd_shard_plan *plan) {
     rd_whole *whole = &plan->whole;
     rd_space *space = &whole->space;
     rd_error ignored;
@@ -97,9 +103,12 @@ static bool read_plan(cJSON *document, rd_plan *plan) {
              rd_record_text(document, "fingerprint"));
     plan->shards = get_count(document, "shards", RD_MOST_SHARDS);
     whole->slices = get_count(document, "slices", INT_MAX);
-    whole->center = cJSON_GetNumberValue(rd_json_get(document, "center"));
-    whole->findings = cJSON_DetachItemViaPointer(document, rd_json_get(document, "info"));
-    whole->loans = cJSON_DetachItemViaPointer(document, rd_json_get(document, "arrays"));
+    plan->version = (int)get_count(document, "version", FORMAT_VERSION);
+    whole->found = plan->version == 1
+                       ? rd_version1_found(document)
+                       : cJSON_DetachItemViaPointer(document, rd_json_get(document, "found"));
+    whole->report = cJSON_DetachItemViaPointer(document, rd_json_get(document, "info"));
+    plan->loans = cJSON_DetachItemViaPointer(document, rd_json_get(document, "arrays"));
     return strspn(plan->id, "0123456789abcdef") == sizeof plan->id - 1 && plan->shards > 0 &&
            plan->shards <= whole->slices && read_answer(rd_json_get(document, "answer"), plan) &&
            rd_shape_from_json(rd_json_get(document, "shape"), space) &&
@@ -108,7 +117,7 @@ static bool read_plan(cJSON *document, rd_plan *plan) {
            (whole->slices == 1 || whole->slices == rd_space_as_frames(space).dim[0]);
 }
 
-static rd_status parse(const rd_text *text, rd_plan *plan, rd_error *err) {
+static rd_status parse(const rd_text *text, rd_shard_plan *plan, rd_error *err) {
     cJSON *document = NULL;
     rd_status st = rd_json_parse(rd_text_string(text), text->size, 0, &document, err);
     const size_t version = get_count(document, "version", INT_MAX);
@@ -123,12 +132,13 @@ static rd_status parse(const rd_text *text, rd_plan *plan, rd_error *err) {
     return st;
 }
 
-rd_status rd_plan_load(const char *folder, rd_plan *plan, rd_error *err) {
-    *plan = (rd_plan){.folder = realpath(folder, NULL)};
+rd_status rd_shard_plan_load(const char *folder, rd_shard_plan *plan, rd_error *err) {
+    *plan = (rd_shard_plan){.folder = realpath(folder, NULL)};
     if (!plan->folder)
         return rd_fail_errno(err, "cannot open the shards' folder %s", folder);
     rd_text text = {0};
-    rd_status st = rd_file_read(rd_plan_path(plan, RD_PLAN_FILE).text, LARGEST_FILE, &text, err);
+    rd_status st =
+        rd_file_read(rd_shard_plan_path(plan, RD_PLAN_FILE).text, LARGEST_FILE, &text, err);
     if (st == RD_OK && parse(&text, plan, err))
         st = rd_error_within(err, "%s/" RD_PLAN_FILE, folder);
     rd_text_free(&text);

@@ -28,7 +28,7 @@ static const rd_param params[] = {
      .help = "The array's tasks, but no more than there are slices"},
     {RD_TEXT(T, slurm_partition), .automatic = "the site's default", .help = "The partition"},
     {RD_TEXT(T, slurm_gres), .automatic = "none",
-     .help = "The GPUs for each task, as sbatch's --gres takes them: gpu:1"},
+     .help = "The GPUs for each computation, as sbatch's --gres takes them: gpu:1"},
     {RD_TEXT(T, slurm_options), .automatic = "none",
      .help = "More words for sbatch, split at spaces: --slurm-options='--account=a --time=20'"},
     {RD_TEXT(T, slurm_program), .automatic = "this program's path",
@@ -72,7 +72,7 @@ static rd_status name_worker(const rd_settings *settings, rd_slurm *slurm, rd_er
     rd_words_add(&slurm->worker, RD_SHARD_COMMAND);
     for (size_t i = 0; i < RD_COUNT(folders); i++)
         add_path(&slurm->worker, folders[i], rd_settings_get(settings, folders[i]));
-    for (const rd_param *limit = rd_task_params.params; limit->name; limit++)
+    for (const rd_param *limit = rd_engine_params.params; limit->name; limit++)
         if (limit->type != RD_PARAM_TEXT)
             rd_words_add_flag(&slurm->worker, limit->name, rd_settings_get(settings, limit->name));
     return RD_OK;
@@ -94,20 +94,38 @@ void rd_slurm_close(rd_slurm *slurm) {
     rd_words_free(&slurm->worker);
 }
 
-size_t rd_slurm_shard_count(const rd_slurm *slurm, const rd_task_estimate *estimate) {
+size_t rd_slurm_shard_count(const rd_slurm *slurm, const rd_estimate *estimate) {
     const double automatic =
         fmin(floor(estimate->updates / UPDATES_PER_SHARD) + 1, MOST_AUTOMATIC_SHARDS);
     const double wanted = slurm->options.shards == RD_UNSET ? automatic : slurm->options.shards;
     return RD_MIN((size_t)wanted, estimate->slices);
 }
 
-static void add_name(rd_words *words, const char *flag, const rd_plan *plan) {
+static void add_name(rd_words *words, const char *flag, const rd_shard_plan *plan) {
     char name[64];
     snprintf(name, sizeof name, "radond-%s", plan->id);
     rd_words_add_flag(words, flag, name);
 }
 
-static void add_selection(rd_words *words, const rd_plan *plan) {
+/* An array that was sent to another cluster is found only there. */
+static void add_clusters(rd_words *words, const char *options) {
+    static const char *const flags[] = {"--clusters", "--cluster", "-M"};
+    for (const char *word = options; word && *(word += strspn(word, " "));
+         word += strcspn(word, " "))
+        for (size_t i = 0; i < RD_COUNT(flags); i++) {
+            const char *value = word + strlen(flags[i]);
+            if (strncmp(word, flags[i], strlen(flags[i])) != 0 ||
+                (flags[i][1] == '-' && !strchr("= ", *value)))
+                continue;
+            char name[256];
+            value += strspn(value, "= ");
+            snprintf(name, sizeof name, "%.*s", (int)strcspn(value, " "), value);
+            rd_words_add_flag(words, "clusters", name);
+        }
+}
+
+static void add_selection(rd_words *words, const rd_slurm *slurm, const rd_shard_plan *plan) {
+    add_clusters(words, slurm->options.slurm_options);
     char user[32];
     snprintf(user, sizeof user, "%u", (unsigned)getuid());
     add_name(words, "name", plan);
@@ -125,20 +143,20 @@ static void add_indices(rd_words *words, const bool *wanted, size_t count) {
 }
 
 /* Slurm fills in the patterns of the whole path, and none at all if it has a backslash. */
-static void add_log(rd_words *words, const rd_plan *plan) {
+static void add_log(rd_words *words, const rd_shard_plan *plan) {
     rd_text_puts(&words->words, "--output=");
     for (const char *at = plan->folder; *at; at++)
         rd_text_append(&words->words, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
     rd_words_add_split(words, "/%a." RD_SHARD_LOG " --open-mode=truncate");
 }
 
-rd_status rd_slurm_submit(const rd_slurm *slurm, const rd_plan *plan, const bool *wanted,
+rd_status rd_slurm_submit(const rd_slurm *slurm, const rd_shard_plan *plan, const bool *wanted,
                           const rd_monitor *monitor, rd_error *err) {
     if (strchr(plan->folder, '\\'))
         return rd_fail(err, RD_EINVALID, NULL,
                        "Slurm cannot write logs to a folder with a backslash in its path: %s",
                        plan->folder);
-    const rd_path script_path = rd_plan_path(plan, "job.sh");
+    const rd_path script_path = rd_shard_plan_path(plan, "job.sh");
     RD_CHECK(rd_file_write(script_path.text, script, strlen(script), false, err));
     rd_words words = {0};
     rd_words_add_split(&words, "sbatch --nodes=1 --ntasks=1");
@@ -156,26 +174,29 @@ rd_status rd_slurm_submit(const rd_slurm *slurm, const rd_plan *plan, const bool
     return run(&words, TIMEOUT_SECONDS, monitor, NULL, err);
 }
 
-rd_status rd_slurm_list(const rd_plan *plan, const rd_monitor *monitor, bool *queued,
-                        rd_error *err) {
+rd_status rd_slurm_list(const rd_slurm *slurm, const rd_shard_plan *plan, const rd_monitor *monitor,
+                        bool *queued, rd_label *hold, rd_error *err) {
     rd_words words = {0};
     rd_text output = {0};
-    rd_words_add_split(&words, "squeue --all --array --noheader --format=%K.queued");
-    add_selection(&words, plan);
+    rd_words_add_split(&words, "squeue --all --array --noheader --format=%K.queued:%r");
+    add_selection(&words, slurm, plan);
     const rd_status st = run(&words, TIMEOUT_SECONDS, monitor, &output, err);
     memset(queued, 0, plan->shards * sizeof *queued);
     char *rest = output.data;
     size_t shard = 0;
-    for (const char *line = NULL; (line = strsep(&rest, "\n"));)
-        if (rd_plan_is_shard_file(plan, line, "queued", &shard))
+    for (char *reason = NULL; (reason = strsep(&rest, "\n"));) {
+        if (rd_is_shard_file(plan, strsep(&reason, ":"), "queued", &shard))
             queued[shard] = true;
+        if (reason && strcasestr(reason, "held"))
+            snprintf(hold->text, sizeof hold->text, "%s", reason);
+    }
     rd_text_free(&output);
     return st;
 }
 
-rd_status rd_slurm_cancel(const rd_plan *plan, rd_error *err) {
+rd_status rd_slurm_cancel(const rd_slurm *slurm, const rd_shard_plan *plan, rd_error *err) {
     rd_words words = {0};
     rd_words_add(&words, "scancel");
-    add_selection(&words, plan);
+    add_selection(&words, slurm, plan);
     return run(&words, CANCEL_SECONDS, NULL, NULL, err);
 }

@@ -27,12 +27,13 @@ typedef struct {
  * after a failure too. */
 rd_status rd_slurm_open(const rd_settings *settings, rd_slurm *slurm, rd_error *err);
 void rd_slurm_close(rd_slurm *slurm);
-size_t rd_slurm_shard_count(const rd_slurm *slurm, const rd_task_estimate *estimate);
+size_t rd_slurm_shard_count(const rd_slurm *slurm, const rd_estimate *estimate);
 
 /* Each takes one flag for each shard. RD_EBUSY means that Slurm refused, or did not answer. */
-rd_status rd_slurm_submit(const rd_slurm *slurm, const rd_plan *plan, const bool *wanted,
+rd_status rd_slurm_submit(const rd_slurm *slurm, const rd_shard_plan *plan, const bool *wanted,
                           const rd_monitor *monitor, rd_error *err);
-/* Which shards are waiting or running. */
-rd_status rd_slurm_list(const rd_plan *plan, const rd_monitor *monitor, bool *queued,
-                        rd_error *err);
-rd_status rd_slurm_cancel(const rd_plan *plan, rd_error *err);
+/* Which shards are waiting or running. `hold` gets Slurm's reason, if it holds any back until
+ * someone releases it. */
+rd_status rd_slurm_list(const rd_slurm *slurm, const rd_shard_plan *plan, const rd_monitor *monitor,
+                        bool *queued, rd_label *hold, rd_error *err);
+rd_status rd_slurm_cancel(const rd_slurm *slurm, const rd_shard_plan *plan, rd_error *err);

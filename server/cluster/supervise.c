@@ -4,6 +4,7 @@
 #include "operators/base/file.h"
 #include "server/cluster/shard.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@ enum { NAP_MICROSECONDS = 50000, LARGEST_LOG = 1 << 20 };
 
 typedef struct {
     const rd_slurm *slurm;
-    const rd_plan *plan;
+    const rd_shard_plan *plan;
     const rd_supervision *options;
     rd_shard_state states[RD_MOST_SHARDS];
     int submissions[RD_MOST_SHARDS];
@@ -45,7 +46,7 @@ static rd_status survey(supervisor *s, rd_error *err) {
 
 static rd_status give_up(const supervisor *s, size_t shard, rd_error *err) {
     rd_text log = {0};
-    rd_file_read(rd_plan_shard_path(s->plan, shard, RD_SHARD_LOG).text, LARGEST_LOG, &log, err);
+    rd_file_read(rd_shard_path(s->plan, shard, RD_SHARD_LOG).text, LARGEST_LOG, &log, err);
     while (log.size && log.data[log.size - 1] == '\n')
         log.data[--log.size] = '\0';
     const char *ending = rd_text_string(&log) + log.size - RD_MIN(log.size, (size_t)1000);
@@ -59,12 +60,25 @@ static rd_status give_up(const supervisor *s, size_t shard, rd_error *err) {
     return st;
 }
 
+static void announce_hold(const supervisor *s, const char *reason) {
+    const rd_monitor *monitor = s->options->join.monitor;
+    char text[512];
+    snprintf(text, sizeof text,
+             "Slurm holds the job array (%s); `scontrol release jobname=radond-%s` lets it run",
+             reason, s->plan->id);
+    if (monitor && monitor->notice)
+        monitor->notice(monitor->context, text);
+}
+
 static rd_status submit_missing(supervisor *s, rd_error *err) {
     const rd_monitor *monitor = s->options->join.monitor;
     bool queued[RD_MOST_SHARDS];
     bool missing[RD_MOST_SHARDS];
     bool any_missing = false;
-    RD_CHECK(rd_slurm_list(s->plan, monitor, queued, err));
+    rd_label hold = {""};
+    RD_CHECK(rd_slurm_list(s->slurm, s->plan, monitor, queued, &hold, err));
+    if (*hold.text)
+        announce_hold(s, hold.text);
     RD_CHECK(survey(s, err)); /* afterwards, for a shard may have left the queue by succeeding */
     for (size_t i = 0; i < s->plan->shards; i++) {
         missing[i] = !queued[i] && !s->states[i].done;
@@ -119,14 +133,14 @@ static void join_progress(void *context, double fraction) {
     rd_monitor_step(context, SHARDS_SHARE + (1 - SHARDS_SHARE) * fraction, &ignored);
 }
 
-rd_status rd_supervise(const rd_slurm *slurm, const rd_plan *plan, const rd_supervision *options,
-                       rd_result *result, rd_error *err) {
+rd_status rd_supervise(const rd_slurm *slurm, const rd_shard_plan *plan,
+                       const rd_supervision *options, rd_result *result, rd_error *err) {
     supervisor s = {slurm, plan, options, .accepted = options->resumed, .answered_at = rd_now()};
     const rd_status st = await_shards(&s, err);
     const bool goes_on = st == RD_ECANCELLED && options->interrupted && *options->interrupted;
     rd_error ignored; /* a shard that is missed ends when its plan is removed, or does no harm */
     if (st != RD_OK && !goes_on)
-        rd_slurm_cancel(plan, &ignored);
+        rd_slurm_cancel(slurm, plan, &ignored);
     RD_CHECK(st);
     const rd_monitor monitor = {(void *)options->join.monitor, join_directive,
                                 .progress = join_progress};

@@ -17,5 +17,5 @@ typedef struct {
 /* Submits the shards that are neither done nor in Slurm's queue, until all are done, and joins
  * them. So it also picks up where an earlier process left off. The plan's folder holds the saved
  * request. */
-rd_status rd_supervise(const rd_slurm *slurm, const rd_plan *plan, const rd_supervision *options,
-                       rd_result *result, rd_error *err);
+rd_status rd_supervise(const rd_slurm *slurm, const rd_shard_plan *plan,
+                       const rd_supervision *options, rd_result *result, rd_error *err);

@@ -70,7 +70,9 @@ static void add_operation(cJSON *list, const rd_route *route) {
     cJSON_AddBoolToObject(item, "takes_data", operation->takes_data);
     cJSON_AddBoolToObject(item, "takes_method", operation->takes_method);
     cJSON_AddBoolToObject(item, "gives_array", operation->gives_array);
-    add_parameters(item, operation->groups);
+    rd_operation without_methods = *operation;
+    without_methods.takes_method = false;
+    add_parameters(item, rd_operation_groups(&without_methods, NULL).groups);
 }
 
 rd_status rd_handle_methods(rd_exchange *exchange, rd_error *err) {
@@ -95,7 +97,8 @@ rd_status rd_handle_methods(rd_exchange *exchange, rd_error *err) {
         cJSON_AddBoolToObject(item, "one_slice", rd_output_format_holds_one_slice(format));
     }
     if (document)
-        cJSON_AddItemToObject(document, "custom_models",
-                              rd_kernel_dir_list(rd_backend_of(exchange)->env->options.kernel_dir));
+        cJSON_AddItemToObject(
+            document, "custom_models",
+            rd_kernel_dir_list(rd_service_of(exchange)->engine->options.kernel_dir));
     return rd_reply_json(exchange, MHD_HTTP_OK, document, err);
 }

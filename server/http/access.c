@@ -2,6 +2,7 @@
 
 #include "operators/base/file.h"
 #include "operators/base/hash.h"
+#include "server/http/owner.h"
 #include "server/http/reply.h"
 
 #include <arpa/inet.h>
@@ -161,8 +162,11 @@ static bool has_session(const rd_exchange *exchange) {
 static bool is_authenticated(const rd_exchange *exchange) {
     static const char scheme[] = "Bearer ";
     const char *credentials = rd_header(exchange, "Authorization");
+    uid_t owner = 0;
     if (!exchange->server->options.token_file)
-        return true;
+        return exchange->server->options.no_auth ||
+               (rd_socket_peer_owner(exchange->socket, &owner) &&
+                (owner == 0 || owner == geteuid()));
     if (credentials && strncasecmp(credentials, scheme, strlen(scheme)) == 0)
         return is_same(credentials + strlen(scheme), &exchange->server->access->token);
     return has_session(exchange);
@@ -177,6 +181,10 @@ rd_status rd_access_check_client(rd_exchange *exchange, rd_error *err) {
                        "see --allow-origin");
     if (is_authenticated(exchange))
         return RD_OK;
+    if (!exchange->server->options.token_file)
+        return rd_fail(err, RD_EFORBIDDEN, NULL,
+                       "this service is another account's; to let others in, start it with "
+                       "--token-file FILE or --no-auth");
     exchange->error_status = MHD_HTTP_UNAUTHORIZED;
     return rd_fail(err, RD_EFORBIDDEN, NULL,
                    "the token is missing or wrong; send 'Authorization: Bearer TOKEN' with the "

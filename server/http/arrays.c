@@ -23,7 +23,7 @@ const rd_param_group rd_array_put_params = {"storing", put_params, sizeof(put_op
 enum { ROLE_DATA, ROLE_FLAT, ROLE_DARK, FRAME_ROLES, ROLE_GEOMETRY = FRAME_ROLES, ROLE_UNKNOWN };
 
 static rd_store *store_of(const rd_exchange *exchange) {
-    return rd_backend_of(exchange)->env->store;
+    return rd_service_of(exchange)->store;
 }
 
 static int role_of(const rd_input *input) {
@@ -60,16 +60,19 @@ static rd_status open_role(parcel *p, int role, rd_error *err) {
     if (count == 0 && role == ROLE_DATA)
         return rd_fail(err, RD_ESYNTAX, "data",
                        "there is no data; send a file as the body, or a form with data=@FILE");
+    p->reading.are_fields = role != ROLE_DATA;
     return count ? rd_dataset_open(first, count, &p->reading, p->report, &p->opened[role], err)
                  : RD_OK;
 }
 
 static rd_status add_settings_file(parcel *p, const rd_input *input, rd_error *err) {
-    cJSON *geometry = NULL;
-    RD_CHECK(rd_geometry_file_read(&input->source, &p->reading, p->report, &geometry, err));
-    const rd_status st =
-        rd_json_merge(rd_json_section(p->opened[ROLE_DATA]->metadata, "geometry"), geometry, err);
-    cJSON_Delete(geometry);
+    cJSON *described = NULL;
+    RD_CHECK(rd_geometry_file_describe(&input->source, &p->reading, p->report, &described, err));
+    rd_status st = RD_OK;
+    for (const cJSON *section = described->child; section && st == RD_OK; section = section->next)
+        st = rd_json_merge(rd_json_section(p->opened[ROLE_DATA]->metadata, section->string),
+                           section, err);
+    cJSON_Delete(described);
     return st;
 }
 
@@ -90,11 +93,14 @@ static rd_status unpack(parcel *p, rd_dataset *scan, rd_error *err) {
             RD_CHECK(add_settings_file(p, &p->request->inputs[i], err));
     *scan = *p->opened[ROLE_DATA];
     if (p->opened[ROLE_FLAT]) {
-        scan->flats = p->opened[ROLE_FLAT]->data;
+        scan->flats =
+            p->opened[ROLE_FLAT]->flats ? p->opened[ROLE_FLAT]->flats : p->opened[ROLE_FLAT]->data;
+        cJSON_DeleteItemFromObjectCaseSensitive(scan->metadata, "timing");
         scan->flats_before = 0;
     }
     if (p->opened[ROLE_DARK])
-        scan->darks = p->opened[ROLE_DARK]->data;
+        scan->darks =
+            p->opened[ROLE_DARK]->darks ? p->opened[ROLE_DARK]->darks : p->opened[ROLE_DARK]->data;
     return RD_OK;
 }
 
@@ -109,21 +115,40 @@ static rd_status send_description(rd_exchange *exchange, unsigned status, const 
     return rd_reply_json(exchange, status, description, err);
 }
 
+static bool is_conditional(const rd_exchange *exchange) {
+    return rd_header(exchange, "If-Match") || rd_header(exchange, "If-None-Match");
+}
+
+/* A condition must still hold when the change is made. */
+static const char *expected(const rd_exchange *exchange, const rd_array_version *version) {
+    return is_conditional(exchange) ? version->id : NULL;
+}
+
+static rd_status as_conditional(rd_exchange *exchange, rd_status st) {
+    if (st == RD_ECONFLICT && is_conditional(exchange))
+        exchange->error_status = MHD_HTTP_PRECONDITION_FAILED;
+    return st;
+}
+
 rd_status rd_handle_array_put(rd_exchange *exchange, rd_error *err) {
     const char *name = exchange->argument[0];
     put_options options;
     RD_CHECK(rd_read_query(exchange, &options, err));
     RD_CHECK(rd_store_check_writable(store_of(exchange), name, err));
-    const bool is_new = rd_store_written_at(store_of(exchange), name) == 0;
+    const rd_array_version version = rd_store_version(store_of(exchange), name);
+    const bool is_new = !*version.id;
+    RD_CHECK(rd_entity_check_change(exchange, version.id, err));
     rd_status st = RD_OK;
     parcel p = {.request = exchange->request,
-                .reading = rd_task_read_options(rd_backend_of(exchange)->env)};
+                .reading = rd_engine_read_options(rd_service_of(exchange)->engine)};
     p.reading.dataset = options.dataset;
     rd_dataset scan;
     RD_TRY(rd_report_new(&p.report, err));
     RD_TRY(RD_ALLOC(p.sources, p.request->input_count, err));
     RD_TRY(unpack(&p, &scan, err));
-    RD_TRY(rd_store_put(store_of(exchange), name, &scan, options.read_only, err));
+    RD_TRY(
+        as_conditional(exchange, rd_store_put_if(store_of(exchange), name, &scan, options.read_only,
+                                                 expected(exchange, &version), err)));
     RD_TRY(send_description(exchange, is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, p.report, err));
     rd_reply_findings(exchange, &(rd_result){.report = p.report});
 done:
@@ -151,6 +176,9 @@ rd_status rd_handle_array_list(rd_exchange *exchange, rd_error *err) {
 }
 
 rd_status rd_handle_array_delete(rd_exchange *exchange, rd_error *err) {
-    RD_CHECK(rd_store_delete(store_of(exchange), exchange->argument[0], err));
+    const rd_array_version version = rd_store_version(store_of(exchange), exchange->argument[0]);
+    RD_CHECK(rd_entity_check_change(exchange, version.id, err));
+    RD_CHECK(as_conditional(exchange, rd_store_delete(store_of(exchange), exchange->argument[0],
+                                                      expected(exchange, &version), err)));
     return rd_reply_nothing(exchange, err);
 }

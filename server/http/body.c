@@ -1,15 +1,13 @@
 #include "server/http/body.h"
 
 #include "operators/base/file.h"
+#include "server/http/form.h"
 
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
-enum {
-    MEMORY_BYTES = 16 << 20, /* of one request's parts together */
-    FORM_BUFFER_BYTES = 64 << 10
-};
+enum { MEMORY_BYTES = 16 << 20 }; /* of one request's parts together */
 
 typedef struct {
     char *field;     /* NULL between parts */
@@ -22,12 +20,11 @@ typedef struct {
 
 struct rd_body {
     rd_exchange *exchange;
-    struct MHD_PostProcessor *form; /* NULL for a plain body */
+    bool is_form;
+    rd_form form;
     part part;
     size_t parts, memory_left;
     uint64_t received;
-    rd_error *err; /* for the form's callback */
-    rd_status status;
 };
 
 typedef struct {
@@ -86,7 +83,7 @@ static rd_status move_to_disk(rd_body *body, rd_error *err) {
     part *p = &body->part;
     char *prefix = NULL;
     RD_CHECK(rd_string_printf(&prefix, err, "%s/upload",
-                              rd_backend_of(body->exchange)->env->options.scratch_dir));
+                              rd_service_of(body->exchange)->engine->options.scratch_dir));
     rd_status st = rd_file_temporary(prefix, &p->path, &p->fd, err);
     free(prefix);
     if (st == RD_OK)
@@ -95,12 +92,13 @@ static rd_status move_to_disk(rd_body *body, rd_error *err) {
     return st;
 }
 
-static rd_status append(rd_body *body, const char *bytes, size_t size, rd_error *err) {
+static rd_status append(void *context, const char *bytes, size_t size, rd_error *err) {
+    rd_body *body = context;
     part *p = &body->part;
     const uint64_t offset = p->size;
     p->size += size;
     /* Files leave half of the memory to the parameters, which cannot go to disk. */
-    const size_t kept_back = p->file_name && body->form ? MEMORY_BYTES / 2 : 0;
+    const size_t kept_back = p->file_name && body->is_form ? MEMORY_BYTES / 2 : 0;
     if (!p->path && p->size + kept_back <= body->memory_left) {
         rd_text_append(&p->bytes, bytes, size);
         return rd_text_check(&p->bytes, err);
@@ -123,7 +121,7 @@ static rd_status hand_over(rd_body *body, rd_error *err) {
         return rd_request_set(request, p->field, rd_text_string(&p->bytes), err);
     }
     /* An empty body, or a browser's file field with no file chosen. */
-    if (p->size == 0 && (!body->form || !*p->file_name))
+    if (p->size == 0 && (!body->is_form || !*p->file_name))
         return RD_OK;
     const rd_source source = {.name = *p->file_name ? p->file_name : p->field,
                               .path = p->path,
@@ -144,31 +142,10 @@ static rd_status end_part(rd_body *body, rd_error *err) {
     return st;
 }
 
-static rd_status take_piece(rd_body *body, const char *field, const char *file_name,
-                            const char *bytes, uint64_t offset, size_t size, rd_error *err) {
-    if (!field)
-        return rd_fail(err, RD_ESYNTAX, NULL, "a part of the form has no name=\"...\" in quotes");
-    if (!file_name && rd_request_is_file_role(field))
-        file_name = field;
-    /* A part can come twice at offset 0: first empty, then with its bytes. */
-    const part *p = &body->part;
-    const bool goes_on = p->field && offset == p->size && strcmp(p->field, field) == 0 &&
-                         strcmp(p->file_name ? p->file_name : "", file_name ? file_name : "") == 0;
-    if (!goes_on) {
-        RD_CHECK(end_part(body, err));
-        RD_CHECK(begin_part(body, field, file_name, err));
-    }
-    return append(body, bytes, size, err);
-}
-
-static enum MHD_Result on_piece(void *context, enum MHD_ValueKind kind, const char *field,
-                                const char *file_name, const char *media_type, const char *encoding,
-                                const char *bytes, uint64_t offset, size_t size) {
-    (void)kind, (void)media_type, (void)encoding;
-    rd_body *body = context;
-    if (body->status == RD_OK)
-        body->status = take_piece(body, field, file_name, bytes, offset, size, body->err);
-    return body->status == RD_OK ? MHD_YES : MHD_NO;
+static rd_status next_part(void *body, const char *field, const char *file_name, rd_error *err) {
+    RD_CHECK(end_part(body, err));
+    return begin_part(body, field, !file_name && rd_request_is_file_role(field) ? field : file_name,
+                      err);
 }
 
 static rd_status check_size(const rd_exchange *exchange, uint64_t bytes, rd_error *err) {
@@ -179,11 +156,6 @@ static rd_status check_size(const rd_exchange *exchange, uint64_t bytes, rd_erro
                    "the body is larger than %s, the limit of --max-body-size; raise it, or name "
                    "the file under --data-root",
                    rd_bytes_text((double)limit).text);
-}
-
-static rd_status refuse_form(rd_error *err) {
-    return rd_fail(err, RD_ESYNTAX, NULL,
-                   "the form is damaged or cut short; check the boundary in its Content-Type");
 }
 
 rd_status rd_body_begin(rd_exchange *exchange, rd_error *err) {
@@ -198,9 +170,9 @@ rd_status rd_body_begin(rd_exchange *exchange, rd_error *err) {
     static const char form_type[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
     const char *type = rd_header(exchange, "Content-Type");
     if (type && strncasecmp(type, form_type, strlen(form_type)) == 0) {
-        body->form =
-            MHD_create_post_processor(exchange->connection, FORM_BUFFER_BYTES, on_piece, body);
-        return body->form ? RD_OK : refuse_form(err);
+        body->is_form = true;
+        body->form = (rd_form){body, next_part, .take = append};
+        return rd_form_open(&body->form, type, err);
     }
     if (length > MEMORY_BYTES)
         body->memory_left = 0;
@@ -212,28 +184,20 @@ rd_status rd_body_begin(rd_exchange *exchange, rd_error *err) {
 rd_status rd_body_feed(rd_body *body, const char *bytes, size_t size, rd_error *err) {
     body->received += size;
     RD_CHECK(check_size(body->exchange, body->received, err));
-    if (!body->form)
-        return append(body, bytes, size, err);
-    body->err = err;
-    if (MHD_post_process(body->form, bytes, size) == MHD_YES || body->status != RD_OK)
-        return body->status;
-    return refuse_form(err);
+    return body->is_form ? rd_form_feed(&body->form, bytes, size, err)
+                         : append(body, bytes, size, err);
 }
 
 rd_status rd_body_finish(rd_body *body, rd_error *err) {
-    body->err = err;
-    const bool whole = !body->form || MHD_destroy_post_processor(body->form) == MHD_YES;
-    const rd_status st = whole ? end_part(body, err) : refuse_form(err);
-    body->form = NULL;
-    return st;
+    if (body->is_form)
+        RD_CHECK(rd_form_finish(&body->form, err));
+    return end_part(body, err);
 }
 
 void rd_body_free(rd_body *body) {
     if (!body)
         return;
-    body->status = RD_ECANCELLED; /* so that the form hands over nothing more */
-    if (body->form)
-        MHD_destroy_post_processor(body->form);
+    rd_form_close(&body->form);
     clear_part(&body->part);
     free(body);
 }

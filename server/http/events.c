@@ -33,15 +33,21 @@ static void add_event(stream *s, const char *name, cJSON *data) {
 }
 
 static void add_iterations(stream *s, double progress) {
-    for (rd_iteration next; rd_job_next_iteration(s->job, &s->cursor, &next);) {
+    cJSON *iterations = rd_job_iterations(s->job, &s->cursor);
+    const cJSON *next = NULL;
+    cJSON_ArrayForEach (next, iterations) {
         cJSON *data = cJSON_CreateObject();
         cJSON_AddStringToObject(data, "state", rd_job_state_names[RD_JOB_RUNNING]);
         cJSON_AddNumberToObject(data, "progress", progress);
-        cJSON_AddNumberToObject(data, "iteration", next.iteration);
-        cJSON_AddNumberToObject(data, "residual", next.residual);
-        cJSON_AddNumberToObject(data, "objective", next.objective);
+        cJSON_AddNumberToObject(data, "iteration",
+                                cJSON_GetNumberValue(cJSON_GetArrayItem(next, 0)));
+        cJSON_AddNumberToObject(data, "residual",
+                                cJSON_GetNumberValue(cJSON_GetArrayItem(next, 1)));
+        cJSON_AddNumberToObject(data, "objective",
+                                cJSON_GetNumberValue(cJSON_GetArrayItem(next, 2)));
         add_event(s, "iteration", data);
     }
+    cJSON_Delete(iterations);
 }
 
 static void gather(stream *s) {
@@ -93,7 +99,7 @@ rd_status rd_handle_job_events(rd_exchange *exchange, rd_error *err) {
     RD_CHECK(RD_ALLOC(s, 1, err));
     *s = (stream){.server = exchange->server, .socket = exchange->socket, .progress = -1};
     s->server->streams++;
-    if (rd_jobs_find(rd_backend_of(exchange)->jobs, exchange->argument[0], &s->job, err)) {
+    if (rd_jobs_find(rd_service_of(exchange)->jobs, exchange->argument[0], &s->job, err)) {
         free_stream(s);
         return rd_error_status(err);
     }

@@ -34,7 +34,7 @@ static rd_status handle_preflight(rd_exchange *exchange, rd_error *err) {
     rd_reply_header(exchange, "Access-Control-Allow-Methods", "%s",
                     rd_route_methods(exchange).text);
     rd_reply_header(exchange, "Access-Control-Allow-Headers",
-                    "Authorization, Content-Type, Idempotency-Key");
+                    "Authorization, Content-Type, Idempotency-Key, If-Match, If-None-Match, Range");
     return RD_OK;
 }
 

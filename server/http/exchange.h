@@ -15,7 +15,7 @@ typedef struct rd_body rd_body;
 
 struct rd_server {
     rd_server_options options;
-    rd_backend backend;
+    rd_service service;
     rd_access *access;
     rd_metrics *metrics;
     rd_peers *peers;
@@ -48,6 +48,7 @@ struct rd_exchange {
 
     struct MHD_Response *response;
     unsigned status;
+    char tag[64];                                       /* the answer's ETag, or empty */
     char timing[sizeof((rd_result *)0)->server_timing]; /* the phases for Server-Timing, without the
                                                            total */
     char job[32];                                       /* for the log */
@@ -57,8 +58,8 @@ static inline const char *rd_header(const rd_exchange *exchange, const char *nam
     return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
-static inline const rd_backend *rd_backend_of(const rd_exchange *exchange) {
-    return &exchange->server->backend;
+static inline const rd_service *rd_service_of(const rd_exchange *exchange) {
+    return &exchange->server->service;
 }
 
 /* Reads the route's own parameters. */

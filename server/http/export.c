@@ -54,27 +54,43 @@ static const rd_param preview_params[] = {
 const rd_param_group rd_export_params = {"export", export_params, sizeof(export_options)};
 const rd_param_group rd_preview_params = {"export", preview_params, sizeof(export_options)};
 
-const rd_format_info *rd_accepted_format(const rd_exchange *exchange) {
-    const char *at = rd_header(exchange, "Accept");
-    /* A browser that follows a link lists picture types, but has no wish of its own. */
-    if (!at || strstr(at, "text/html"))
-        return NULL;
-    const rd_format_info *best = NULL;
-    double best_quality = 0;
-    for (size_t length = 0; *(at += strspn(at, ", \t")); at += length) {
+/* The weight that Accept gives a format by name, or for NULL to the rest; -1 if it gives none. */
+static double weight_of(const char *accept, const rd_format_info *format) {
+    for (size_t length = 0; *(accept += strspn(accept, ", \t")); accept += length) {
         char item[128];
-        length = strcspn(at, ",");
-        snprintf(item, sizeof item, "%.*s", (int)length, at);
+        length = strcspn(accept, ",");
+        snprintf(item, sizeof item, "%.*s", (int)length, accept);
         const char *weight = strstr(item, "q=");
         const double quality = weight ? strtod(weight + 2, NULL) : 1;
         item[strcspn(item, "; \t")] = '\0';
-        const rd_format_info *format = rd_output_format_find(item);
-        if (format && quality > best_quality) {
-            best = format;
-            best_quality = quality;
-        }
+        if (format ? rd_output_format_find(item) == format : strcmp(item, "*/*") == 0)
+            return quality;
     }
-    return best;
+    return -1;
+}
+
+const rd_format_info *rd_accepted_format(const rd_exchange *exchange) {
+    const char *accept = rd_header(exchange, "Accept");
+    /* A browser that follows a link lists picture types, but has no wish of its own. */
+    if (!accept || strstr(accept, "text/html"))
+        return NULL;
+    const double rest = weight_of(accept, NULL);
+    const rd_format_info *best = NULL, *unnamed = NULL, *format = NULL;
+    bool shuns_some = false;
+    for (size_t i = 0; (format = rd_output_format(i)); i++) {
+        const double weight = weight_of(accept, format);
+        const bool is_earlier =
+            best && strstr(accept, format->media_type) &&
+            strstr(accept, format->media_type) < strstr(accept, best->media_type);
+        if (weight > 0 && weight >= rest &&
+            (!best || weight > weight_of(accept, best) ||
+             (weight == weight_of(accept, best) && is_earlier)))
+            best = format;
+        unnamed = unnamed || weight >= 0 ? unnamed : format;
+        shuns_some |= weight == 0;
+    }
+    /* The default could be one that the client shuns. */
+    return best ? best : shuns_some ? unnamed : NULL;
 }
 
 static bool is_plain_name(const char *name) {
@@ -95,11 +111,14 @@ static rd_status settle(const rd_exchange *exchange, const export_options *optio
     for (size_t i = 0; i < 2; i++)
         writing->window[i] = options->window.count ? options->window.values[i] : NAN;
     writing->bits = options->bits == RD_UNSET ? 0 : options->bits;
-    writing->scratch_dir = rd_backend_of(exchange)->env->options.scratch_dir;
+    writing->scratch_dir = rd_service_of(exchange)->engine->options.scratch_dir;
     writing->format =
         options->format ? rd_output_format_find(options->format) : rd_accepted_format(exchange);
     if (options->format && !writing->format)
         return rd_output_format_refuse(options->format, err);
+    if (writing->format && rd_output_format_is_folder(writing->format))
+        return rd_fail(err, RD_EINVALID, "format", "%s is several files, so it cannot be sent",
+                       writing->format->name);
     if (!writing->format) {
         writing->format = rd_output_format_find(own_format);
         if (!writing->format || rd_output_check(space, writing, err) != RD_OK)
@@ -179,6 +198,8 @@ static rd_status send_part(rd_exchange *exchange, const export_options *options,
 rd_status rd_export_dataset(rd_exchange *exchange, const rd_dataset *dataset, const char *stem,
                             rd_error *err) {
     export_options options;
+    if (rd_entity_is_known(exchange, dataset->version.hex))
+        return rd_reply_not_modified(exchange, err);
     RD_CHECK(rd_read_query(exchange, &options, err));
     const rd_status st = send_part(exchange, &options, dataset, stem, err);
     rd_params_free(&rd_export_params, &options);

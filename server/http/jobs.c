@@ -1,8 +1,10 @@
 /* /v1/jobs */
+#include "operators/base/clock.h"
 #include "operators/io/blocks/frames.h"
 #include "server/http/export.h"
 #include "server/http/reply.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,21 +13,41 @@ enum { LONGEST_KEY = 255 };
 #define PATIENCE_SECONDS 2.0
 
 typedef struct {
-    int purge;
-} delete_options;
+    int purge, state, limit;
+    const char *label;
+    double before, wait;
+} options;
+
+static const rd_param list_params[] = {
+    {RD_CHOICE(options, state, rd_job_state_names), .automatic = "any",
+     .help = "Only the jobs in this state"},
+    {RD_TEXT(options, label), .automatic = "any", .help = "Only the jobs with this label"},
+    {RD_INT(options, limit), RD_RANGE(1, 10000), .fallback = "1000",
+     .help = "The most jobs on a page"},
+    {RD_DOUBLE(options, before), .automatic = "the first page",
+     .help = "The `next` of the page before"},
+    {0}};
+
+static const rd_param get_params[] = {
+    {RD_DOUBLE(options, wait), RD_RANGE(0, 1e6), .fallback = "0", .unit = "s",
+     .help = "Answer once the job has ended, or else after this long"},
+    {0}};
+
+const rd_param_group rd_job_list_params = {"list of jobs", list_params, sizeof(options)};
+const rd_param_group rd_job_get_params = {"waiting", get_params, sizeof(options)};
 
 static const rd_param delete_params[] = {
-    {RD_FLAG(delete_options, purge), .fallback = "false",
+    {RD_FLAG(options, purge), .fallback = "false",
      .help = "Also remove the job and its result, rather than keep them for --retention"},
     {0}};
 
-const rd_param_group rd_job_delete_params = {"removal", delete_params, sizeof(delete_options)};
+const rd_param_group rd_job_delete_params = {"removal", delete_params, sizeof(options)};
 
 typedef rd_status job_action(rd_exchange *exchange, rd_job *job, rd_error *err);
 
 static rd_status with_job(rd_exchange *exchange, job_action *act, rd_error *err) {
     rd_job *job = NULL;
-    RD_CHECK(rd_jobs_find(rd_backend_of(exchange)->jobs, exchange->argument[0], &job, err));
+    RD_CHECK(rd_jobs_find(rd_service_of(exchange)->jobs, exchange->argument[0], &job, err));
     snprintf(exchange->job, sizeof exchange->job, "%s", rd_job_id(job));
     const rd_status st = act(exchange, job, err);
     rd_job_release(job);
@@ -59,7 +81,7 @@ rd_status rd_handle_job_submit(rd_exchange *exchange, rd_error *err) {
     exchange->request = NULL;
     rd_job *job = NULL;
     bool repeated = false;
-    RD_CHECK(rd_jobs_submit(rd_backend_of(exchange)->jobs, request, key && *key ? key : NULL, &job,
+    RD_CHECK(rd_jobs_submit(rd_service_of(exchange)->jobs, request, key && *key ? key : NULL, &job,
                             &repeated, err));
     snprintf(exchange->job, sizeof exchange->job, "%s", rd_job_id(job));
     const rd_status st = send_job(exchange, MHD_HTTP_ACCEPTED, job, err);
@@ -71,10 +93,27 @@ rd_status rd_handle_job_submit(rd_exchange *exchange, rd_error *err) {
 }
 
 rd_status rd_handle_job_list(rd_exchange *exchange, rd_error *err) {
-    return rd_reply_list(exchange, "jobs", rd_jobs_list(rd_backend_of(exchange)->jobs), err);
+    options o;
+    double next = 0;
+    RD_CHECK(rd_read_query(exchange, &o, err));
+    const rd_job_filter filter = {o.state == RD_UNSET ? ~0U : 1U << o.state, o.label,
+                                  isnan(o.before) ? INFINITY : o.before, (size_t)o.limit};
+    cJSON *page = cJSON_CreateObject();
+    cJSON_AddItemToObject(page, "jobs",
+                          rd_jobs_list(rd_service_of(exchange)->jobs, &filter, &next));
+    if (next > 0)
+        cJSON_AddNumberToObject(page, "next", next);
+    return rd_reply_json(exchange, MHD_HTTP_OK, page, err);
 }
 
 static rd_status describe(rd_exchange *exchange, rd_job *job, rd_error *err) {
+    options o;
+    RD_CHECK(rd_read_query(exchange, &o, err));
+    const double deadline = rd_now() + o.wait;
+    while (rd_now() < deadline && !exchange->server->draining &&
+           !rd_socket_is_closed(exchange->socket))
+        if (rd_job_wait(job, fmin(deadline - rd_now(), 0.25)))
+            break;
     return send_job(exchange, MHD_HTTP_OK, job, err);
 }
 
@@ -88,10 +127,10 @@ static rd_status send_when_ended(rd_exchange *exchange, rd_job *job, rd_error *e
 }
 
 static rd_status cancel(rd_exchange *exchange, rd_job *job, rd_error *err) {
-    delete_options options;
-    RD_CHECK(rd_read_query(exchange, &options, err));
+    options o;
+    RD_CHECK(rd_read_query(exchange, &o, err));
     RD_CHECK(rd_job_cancel(job, err));
-    if (!options.purge)
+    if (!o.purge)
         return send_when_ended(exchange, job, err);
     rd_job_wait(job, PATIENCE_SECONDS);
     RD_CHECK(rd_job_purge(job, err));
@@ -113,14 +152,17 @@ rd_status rd_handle_job_stop(rd_exchange *exchange, rd_error *err) {
 
 static rd_status export_result(rd_exchange *exchange, rd_job *job, rd_exporter *send,
                                rd_error *err) {
-    const rd_task_env *env = rd_backend_of(exchange)->env;
-    const rd_read_options reading = rd_task_read_options(env);
+    const rd_engine *engine = rd_service_of(exchange)->engine;
+    const rd_read_options reading = rd_engine_read_options(engine);
     rd_job_result result;
     RD_CHECK(rd_job_get_result(job, &result, err));
     const rd_source file = {.name = "the job's result", .path = result.path};
     rd_dataset *dataset = NULL;
-    RD_CHECK(result.array ? rd_store_open_array(env->store, result.array, &dataset, err)
-                          : rd_dataset_open(&file, 1, &reading, NULL, &dataset, err));
+    RD_CHECK(result.output
+                 ? rd_store_open_array(rd_service_of(exchange)->store, result.output, &dataset, err)
+                 : rd_dataset_open(&file, 1, &reading, NULL, &dataset, err));
+    if (!result.output) /* a job's own result never changes */
+        snprintf(dataset->version.hex, sizeof dataset->version.hex, "%s", rd_job_id(job));
     const rd_status st = send(exchange, dataset, rd_job_id(job), err);
     rd_dataset_close(dataset);
     return st;
@@ -131,9 +173,13 @@ static rd_status send_result(rd_exchange *exchange, rd_job *job, rd_error *err) 
         return export_result(exchange, job, rd_export_dataset, err);
     rd_job_result result;
     RD_CHECK(rd_job_get_result(job, &result, err));
+    if (rd_entity_is_known(exchange, rd_job_id(job)))
+        return rd_reply_not_modified(exchange, err);
     RD_CHECK(rd_reply_file(exchange, result.path, result.media_type, err));
     rd_reply_file_name(exchange, rd_job_id(job), result.extension);
-    rd_reply_info(exchange, result.info);
+    cJSON *info = rd_job_info(job);
+    rd_reply_info(exchange, info);
+    cJSON_Delete(info);
     add_kept(exchange, job);
     snprintf(exchange->timing, sizeof exchange->timing, "%s", result.server_timing);
     return RD_OK;

@@ -45,9 +45,9 @@ static cJSON *describe(const rd_exchange *exchange, unsigned status, double seco
     return line;
 }
 
-bool rd_log_request(const rd_exchange *exchange, unsigned status, double seconds) {
+/* Takes over the line. */
+static bool write_line(cJSON *line) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    cJSON *line = describe(exchange, status, seconds);
     rd_text json = {.failed = !line};
     rd_text text = {0};
     if (line)
@@ -63,4 +63,20 @@ bool rd_log_request(const rd_exchange *exchange, unsigned status, double seconds
     rd_text_free(&json);
     cJSON_Delete(line);
     return written;
+}
+
+bool rd_log_request(const rd_exchange *exchange, unsigned status, double seconds) {
+    return write_line(describe(exchange, status, seconds));
+}
+
+void rd_log_job(const cJSON *description) {
+    static const char *const members[] = {"operation", "state", "label", "input",
+                                          "output",    "file",  "error"};
+    cJSON *line = cJSON_CreateObject();
+    cJSON_AddItemToObject(line, "time", rd_time_json(rd_wall_time()));
+    cJSON_AddStringToObject(line, "job", rd_json_text(description, "id"));
+    for (size_t i = 0; line && i < RD_COUNT(members); i++)
+        cJSON_AddItemToObject(line, members[i],
+                              cJSON_Duplicate(rd_json_get(description, members[i]), true));
+    write_line(line);
 }

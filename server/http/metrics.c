@@ -113,32 +113,32 @@ static void add_requests(rd_text *text, rd_metrics *metrics) {
     pthread_mutex_unlock(&metrics->lock);
 }
 
-static void add_work(rd_text *text, const rd_backend *backend) {
+static void add_work(rd_text *text, const rd_service *service) {
     size_t jobs[RD_JOB_STATE_COUNT];
-    rd_jobs_count(backend->jobs, jobs);
+    rd_jobs_count(service->jobs, jobs);
     declare(text, "jobs", "gauge", "Background jobs on record");
     for (size_t i = 0; i < RD_COUNT(jobs); i++)
         rd_text_printf(text, "radond_jobs{state=\"%s\"} %zu\n", rd_job_state_names[i], jobs[i]);
-    const rd_runner_counts tasks = rd_runner_get_counts(backend->runner);
+    const rd_runner_counts tasks = rd_runner_get_counts(service->runner);
     single(text, "tasks_waiting", "Requests and jobs that wait their turn", (double)tasks.waiting);
     single(text, "tasks_running", "Requests and jobs being computed", (double)tasks.running);
     single(text, "tasks_memory_bytes", "The memory estimated for those", (double)tasks.memory);
     declare(text, "tasks_started_total", "counter", "Requests and jobs started on each device");
-    for (size_t i = 0; i < rd_runtime_device_count(backend->env->runtime); i++)
+    for (size_t i = 0; i < rd_runtime_device_count(service->engine->runtime); i++)
         rd_text_printf(text, "radond_tasks_started_total{device=\"%d\"} %zu\n",
-                       rd_device_get_info(rd_runtime_device(backend->env->runtime, i))->index,
-                       rd_runner_started_on(backend->runner, i));
+                       rd_device_get_info(rd_runtime_device(service->engine->runtime, i))->index,
+                       rd_runner_started_on(service->runner, i));
 }
 
-static void add_storage(rd_text *text, const rd_backend *backend) {
-    const rd_store_counts store = rd_store_get_counts(backend->env->store);
+static void add_storage(rd_text *text, const rd_service *service) {
+    const rd_store_counts store = rd_store_get_counts(service->store);
     single(text, "arrays", "Named arrays", (double)store.arrays);
     single(text, "arrays_unsaved", "Named arrays that await a checkpoint", (double)store.unsaved);
     single(text, "arrays_resident_bytes", "Named arrays on devices", (double)store.resident_bytes);
     single(text, "array_evictions_total", "Arrays moved off a device", (double)store.evictions);
     single(text, "disk_used_bytes", "What counts against the quota",
-           (double)backend->directory->used);
-    single(text, "disk_quota_bytes", "The quota, or 0", (double)backend->directory->quota);
+           (double)service->directory->used);
+    single(text, "disk_quota_bytes", "The quota, or 0", (double)service->directory->quota);
 }
 
 static double resident_memory(void) {
@@ -151,7 +151,7 @@ static double resident_memory(void) {
 }
 
 static void add_process(rd_text *text, rd_server *server) {
-    rd_runtime *runtime = server->backend.env->runtime;
+    rd_runtime *runtime = server->service.engine->runtime;
     const rd_traffic moved = rd_runtime_transfers(runtime, NULL, NULL).of[RD_TRAFFIC_ARRAYS];
     single(text, "h2d_bytes_total", "Array data sent to devices", (double)moved.h2d_bytes);
     single(text, "d2h_bytes_total", "Array data fetched from devices", (double)moved.d2h_bytes);
@@ -167,8 +167,8 @@ static void add_process(rd_text *text, rd_server *server) {
 rd_status rd_handle_metrics(rd_exchange *exchange, rd_error *err) {
     rd_text text = {0};
     add_requests(&text, exchange->server->metrics);
-    add_work(&text, rd_backend_of(exchange));
-    add_storage(&text, rd_backend_of(exchange));
+    add_work(&text, rd_service_of(exchange));
+    add_storage(&text, rd_service_of(exchange));
     add_process(&text, exchange->server);
     return rd_reply_text(exchange, MHD_HTTP_OK, &text, "text/plain; version=0.0.4; charset=utf-8",
                          err);

@@ -35,7 +35,7 @@ static void push(cJSON *list, cJSON *item) {
 
 /* Methods share names such as `iterations` but not their defaults, which /v1/methods gives. */
 static void add_method_schemas(const rd_operation *operation, cJSON *properties) {
-    const rd_group_list list = rd_operation_groups(operation);
+    const rd_group_list list = rd_operation_groups(operation, NULL);
     for (const rd_param_group *const *group = list.groups; *group; group++) {
         for (const rd_param *param = (*group)->params; param->name; param++) {
             cJSON *earlier = rd_json_get(properties, param->name);

@@ -1,5 +1,6 @@
 #include "server/http/reply.h"
 
+#include "operators/operations/problem.h"
 #include "operators/text/json.h"
 #include "operators/text/unicode.h"
 
@@ -7,17 +8,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Longer texts stay out of Radond-Info, for proxies refuse large headers. */
 enum { LONGEST_INFO_TEXT = 200 };
-
-static const unsigned http_status[] = {
-    [RD_OK] = 500,        [RD_ESYNTAX] = 400,    [RD_EFORBIDDEN] = 403, [RD_ENOTFOUND] = 404,
-    [RD_ECONFLICT] = 409, [RD_ETOOBIG] = 413,    [RD_EFORMAT] = 415,    [RD_EINVALID] = 422,
-    [RD_EBUSY] = 503,     [RD_ECANCELLED] = 409, [RD_ENOSPACE] = 507,   [RD_EDEVICE] = 500,
-    [RD_EINTERNAL] = 500};
 
 rd_status rd_reply(rd_exchange *exchange, unsigned status, struct MHD_Response *response,
                    const char *media_type, rd_error *err) {
@@ -32,17 +26,46 @@ rd_status rd_reply(rd_exchange *exchange, unsigned status, struct MHD_Response *
     return RD_OK;
 }
 
+/* `range` has the first byte that is sent, their number, and that of the whole. */
+static rd_status reply_range(rd_exchange *exchange, unsigned status, struct MHD_Response *response,
+                             const uint64_t range[3], const char *media_type, rd_error *err) {
+    exchange->bytes_out = range[1];
+    RD_CHECK(rd_reply(exchange, status, response, media_type, err));
+    if (status == MHD_HTTP_PARTIAL_CONTENT)
+        rd_reply_header(exchange, "Content-Range", "bytes %ju-%ju/%ju", (uintmax_t)range[0],
+                        (uintmax_t)(range[0] + range[1] - 1), (uintmax_t)range[2]);
+    if (status == MHD_HTTP_RANGE_NOT_SATISFIABLE)
+        rd_reply_header(exchange, "Content-Range", "bytes */%ju", (uintmax_t)range[2]);
+    if (*exchange->tag && status < MHD_HTTP_BAD_REQUEST) {
+        rd_reply_header(exchange, "ETag", "%s", exchange->tag);
+        rd_reply_header(exchange, "Accept-Ranges", "bytes");
+    }
+    return RD_OK;
+}
+
+static unsigned choose_range(const rd_exchange *exchange, unsigned status, uint64_t range[3]) {
+    status = status == MHD_HTTP_OK ? rd_entity_range(exchange, &range[0], &range[1]) : status;
+    range[1] = status == MHD_HTTP_RANGE_NOT_SATISFIABLE ? 0 : range[1];
+    return status;
+}
+
 rd_status rd_reply_text(rd_exchange *exchange, unsigned status, rd_text *text,
                         const char *media_type, rd_error *err) {
+    uint64_t range[3] = {0, text->size, text->size};
+    status = choose_range(exchange, status, range);
+    if (range[0] > 0)
+        memmove(text->data, text->data + range[0], range[1]);
     struct MHD_Response *response =
-        text->failed
-            ? NULL
-            : MHD_create_response_from_buffer(text->size, text->data, MHD_RESPMEM_MUST_FREE);
-    exchange->bytes_out = text->size;
+        text->failed ? NULL
+                     : MHD_create_response_from_buffer(range[1], text->data, MHD_RESPMEM_MUST_FREE);
     if (response)
         text->data = NULL;
     rd_text_free(text);
-    return rd_reply(exchange, status, response, media_type, err);
+    return reply_range(exchange, status, response, range, media_type, err);
+}
+
+rd_status rd_reply_not_modified(rd_exchange *exchange, rd_error *err) {
+    return rd_reply_text(exchange, MHD_HTTP_NOT_MODIFIED, &(rd_text){0}, NULL, err);
 }
 
 static rd_status reply_document(rd_exchange *exchange, unsigned status, cJSON *document,
@@ -73,14 +96,13 @@ rd_status rd_reply_file(rd_exchange *exchange, const char *path, const char *med
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return rd_fail_errno(err, "cannot open the result");
-    struct stat status = {0};
-    struct MHD_Response *response =
-        fstat(fd, &status) == 0 ? MHD_create_response_from_fd64((uint64_t)status.st_size, fd)
-                                : NULL;
+    const uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
+    uint64_t range[3] = {0, size, size};
+    const unsigned status = choose_range(exchange, MHD_HTTP_OK, range);
+    struct MHD_Response *response = MHD_create_response_from_fd_at_offset64(range[1], fd, range[0]);
     if (!response)
         close(fd);
-    exchange->bytes_out = (uint64_t)status.st_size;
-    return rd_reply(exchange, MHD_HTTP_OK, response, media_type, err);
+    return reply_range(exchange, status, response, range, media_type, err);
 }
 
 rd_status rd_reply_nothing(rd_exchange *exchange, rd_error *err) {
@@ -90,14 +112,9 @@ rd_status rd_reply_nothing(rd_exchange *exchange, rd_error *err) {
 rd_status rd_reply_problem(rd_exchange *exchange, rd_error *err) {
     const rd_error *fault = &exchange->error;
     const unsigned status =
-        exchange->error_status ? exchange->error_status : http_status[fault->status];
-    cJSON *problem = cJSON_CreateObject();
-    cJSON_AddStringToObject(problem, "type", "about:blank");
+        exchange->error_status ? exchange->error_status : rd_http_status(fault->status);
+    cJSON *problem = rd_problem_json(fault, status);
     cJSON_AddStringToObject(problem, "title", MHD_get_reason_phrase_for(status));
-    cJSON_AddNumberToObject(problem, "status", status);
-    cJSON_AddStringToObject(problem, "detail", fault->detail);
-    if (*fault->parameter)
-        cJSON_AddStringToObject(problem, "parameter", fault->parameter);
     RD_CHECK(reply_document(exchange, status, problem, "application/problem+json", err));
     if (status == MHD_HTTP_UNAUTHORIZED)
         rd_reply_header(exchange, "WWW-Authenticate", "Bearer realm=\"radond\"");
@@ -161,6 +178,9 @@ void rd_reply_info(rd_exchange *exchange, const cJSON *info) {
         if (cJSON_IsString(item))
             rd_reply_header(exchange, "Radond-Warning", "%s", item->valuestring);
     }
+    cJSON_ArrayForEach (item, rd_json_get(info, "findings"))
+        rd_reply_header(exchange, "Radond-Finding", "%s: %s", rd_json_text(item, "name"),
+                        rd_json_text(item, "message"));
     cJSON *brief = cJSON_CreateObject();
     cJSON_ArrayForEach (item, info) {
         if (brief && is_brief(item))

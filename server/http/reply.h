@@ -1,7 +1,7 @@
 /* Answers. Each rd_reply_* that takes a body replaces the exchange's answer; headers come after. */
 #pragma once
 
-#include "server/http/exchange.h"
+#include "server/http/entity.h"
 
 /* Takes over the response, which may be the NULL of a failed allocation. */
 rd_status rd_reply(rd_exchange *exchange, unsigned status, struct MHD_Response *response,
@@ -16,6 +16,7 @@ rd_status rd_reply_list(rd_exchange *exchange, const char *name, cJSON *list, rd
 /* The file may be removed as soon as this returns. */
 rd_status rd_reply_file(rd_exchange *exchange, const char *path, const char *media_type,
                         rd_error *err);
+rd_status rd_reply_not_modified(rd_exchange *exchange, rd_error *err);
 rd_status rd_reply_nothing(rd_exchange *exchange, rd_error *err);
 /* The exchange's error, as RFC 9457 has it. */
 rd_status rd_reply_problem(rd_exchange *exchange, rd_error *err);
@@ -23,7 +24,8 @@ rd_status rd_reply_problem(rd_exchange *exchange, rd_error *err);
 /* Whatever is not printable ASCII is written as a JSON escape, so any text is safe here. An
  * empty value gives no header. */
 void rd_reply_header(rd_exchange *exchange, const char *name, const char *format, ...) RD_PRINTF(3);
-/* Radond-Warning and Radond-Info, from what rd_report_json gives; `info` may be NULL. */
+/* Radond-Warning, Radond-Finding and Radond-Info, from what rd_report_json gives; `info` may be
+ * NULL. */
 void rd_reply_info(rd_exchange *exchange, const cJSON *info);
 /* The same, from a result's report and metadata. */
 void rd_reply_findings(rd_exchange *exchange, const rd_result *result);

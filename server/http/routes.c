@@ -40,10 +40,13 @@ static const rd_route routes[] = {
      "An array's shape and metadata, and where it is", rd_handle_array_info,
      .answers = {"200 ArrayInfo"}},
 
+    {"GET", "/v1/files", "listFiles", "A folder under --data-root, a page at a time",
+     rd_handle_file_list, &rd_file_list_params, .answers = {"200 Document"}},
+
     {"GET", "/v1/jobs", "listJobs", "The jobs, the newest first", rd_handle_job_list,
-     .answers = {"200 JobList"}},
+     &rd_job_list_params, .answers = {"200 JobList"}},
     {"GET", "/v1/jobs/{id}", "getJob", "A job's state and progress", rd_handle_job_get,
-     .answers = {"200 Job"}},
+     &rd_job_get_params, .answers = {"200 Job"}},
     {"DELETE", "/v1/jobs/{id}", "cancelJob", "Cancel a job, and with purge remove it",
      rd_handle_job_delete, &rd_job_delete_params, .answers = {"200 Job", "202 Job", "204 Nothing"}},
     {"POST", "/v1/jobs/{id}/stop", "stopJob", "End an iterative job early, and keep its iterate",

@@ -1,7 +1,7 @@
 /* The one table of routes, from which requests are matched and the OpenAPI document is made. */
 #pragma once
 
-#include "server/task/operation.h"
+#include "operators/operations/computation.h"
 
 typedef struct rd_exchange rd_exchange;
 /* Sets the exchange's answer through reply.h, or fails. */
@@ -43,6 +43,7 @@ rd_label rd_route_methods(const rd_exchange *exchange);
 rd_handler rd_handle_compute;
 rd_handler rd_handle_page, rd_handle_health, rd_handle_methods, rd_handle_openapi;
 rd_handler rd_handle_metrics;
+rd_handler rd_handle_file_list;
 rd_handler rd_handle_login_state, rd_handle_login, rd_handle_logout;
 rd_handler rd_handle_array_list, rd_handle_array_put, rd_handle_array_get, rd_handle_array_info,
     rd_handle_array_delete;
@@ -55,4 +56,5 @@ rd_handler rd_handle_devices, rd_handle_programs, rd_handle_programs_clear, rd_h
 /* jobs.c: answers 202, or with the earlier job of the same Idempotency-Key. */
 rd_handler rd_handle_job_submit;
 
-extern const rd_param_group rd_array_put_params, rd_job_delete_params;
+extern const rd_param_group rd_array_put_params, rd_job_delete_params, rd_job_list_params,
+    rd_job_get_params, rd_file_list_params;

@@ -143,9 +143,9 @@ static size_t unescape(void *context, struct MHD_Connection *connection, char *t
     return length;
 }
 
-rd_status rd_server_start(rd_server *server, const rd_backend *backend, rd_error *err) {
+rd_status rd_server_start(rd_server *server, const rd_service *service, rd_error *err) {
     const rd_server_options *options = &server->options;
-    server->backend = *backend;
+    server->service = *service;
     struct MHD_OptionItem tls[] = {
         {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)rd_text_string(&server->certificate)},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)rd_text_string(&server->key)},

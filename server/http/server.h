@@ -17,17 +17,18 @@ extern const rd_param_group rd_server_params;
 
 /* What the routes work with. All of it outlives the server. */
 typedef struct {
-    const rd_task_env *env;
+    const rd_engine *engine;
+    rd_store *store;
     rd_directory *directory;
     rd_runner *runner;
     rd_jobs *jobs;
     rd_records *records;
     rd_upload_options kernel_upload;
-} rd_backend;
+} rd_service;
 
 /* Checks the settings and takes the port, so that a mistake shows before any work is started. */
 rd_status rd_server_open(const rd_server_options *options, rd_server **out, rd_error *err);
-rd_status rd_server_start(rd_server *server, const rd_backend *backend, rd_error *err);
+rd_status rd_server_start(rd_server *server, const rd_service *service, rd_error *err);
 const char *rd_server_url(const rd_server *server);
 /* Drops clients that are too slow. Call it a few times a second. */
 void rd_server_tick(rd_server *server);

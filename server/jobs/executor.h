@@ -2,7 +2,7 @@
  * accept, jobs go to the local runner. */
 #pragma once
 
-#include "server/task/task.h"
+#include "operators/operations/computation.h"
 
 #include <stdatomic.h>
 
@@ -11,9 +11,9 @@ typedef struct {
     /* Holds the saved request (see rd_request_load). An executor may keep files of its own there,
      * which last across restarts until the job ends; then only the result is kept. */
     const char *folder;
-    const char *result_path; /* where the whole answer must be, durably, when `run` succeeds */
-    rd_task *task;           /* checked, and not yet run */
-    bool resumed;            /* an earlier life of the service accepted this job */
+    const char *result_path;     /* where the whole answer must be, durably, when `run` succeeds */
+    rd_computation *computation; /* checked, and not yet run */
+    bool resumed;                /* an earlier life of the service accepted this job */
     const rd_monitor *monitor;
     /* Call it with the monitor's context when the work leaves its queue. */
     void (*started)(void *context);
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct rd_executor rd_executor;
 struct rd_executor {
-    bool (*accepts)(const rd_executor *executor, const rd_task_estimate *estimate);
+    bool (*accepts)(const rd_executor *executor, const rd_estimate *estimate);
     /* Called on the job's own thread; returns when the job has ended. Fills the result's media
      * type, extension and report. */
     rd_status (*run)(rd_executor *executor, const rd_execution *job, rd_result *result,

@@ -1,5 +1,5 @@
-/* One job: its record, and its description. */
-#include "server/jobs/job.h"
+/* One job: its memory, its folder and its description. */
+#include "server/jobs/state.h"
 
 #include "operators/text/json.h"
 
@@ -9,14 +9,17 @@
 const char *const rd_job_state_names[] = {"queued", "running", "done", "failed", "cancelled", NULL};
 
 static void destroy(rd_job *job) {
-    rd_task_free(job->task);
+    rd_computation_free(job->computation);
     rd_request_free(job->request);
+    rd_pins_free(job->pins, false);
+    cJSON_Delete(job->subject);
     cJSON_Delete(job->outcome);
     free(job->watch.iterations);
     free(job->watch.pixels);
     free(job->key);
     free(job->folder);
     free(job->result_path);
+    free(job->history_path);
     free(job);
 }
 
@@ -27,7 +30,8 @@ rd_status rd_job_new(rd_jobs *jobs, const char *id, rd_job **out, rd_error *err)
     job->references = 1;
     snprintf(job->id, sizeof job->id, "%s", id);
     if (rd_string_printf(&job->folder, err, "%s/%s", jobs->options.directory->jobs, job->id) ||
-        rd_string_printf(&job->result_path, err, "%s/" RD_JOB_RESULT_FILE, job->folder)) {
+        rd_string_printf(&job->result_path, err, "%s/" RD_JOB_RESULT_FILE, job->folder) ||
+        rd_string_printf(&job->history_path, err, "%s/" RD_JOB_HISTORY_FILE, job->folder)) {
         destroy(job);
         return rd_error_status(err);
     }
@@ -36,12 +40,7 @@ rd_status rd_job_new(rd_jobs *jobs, const char *id, rd_job **out, rd_error *err)
 }
 
 void rd_job_release(rd_job *job) {
-    if (!job)
-        return;
-    pthread_mutex_lock(&job->jobs->lock);
-    const bool last = --job->references == 0;
-    pthread_mutex_unlock(&job->jobs->lock);
-    if (last)
+    if (job && --job->references == 0)
         destroy(job);
 }
 
@@ -56,82 +55,15 @@ rd_job_state rd_job_get_state(rd_job *job) {
     return state;
 }
 
-static cJSON *make_record(const rd_job *job, rd_job_state state) {
-    cJSON *record = cJSON_CreateObject();
-    cJSON_AddStringToObject(record, "operation", job->operation);
-    cJSON_AddStringToObject(record, "state", rd_job_state_names[state]);
-    cJSON_AddBoolToObject(record, "cancel", job->directive == RD_CANCEL);
-    cJSON_AddNumberToObject(record, "attempts", job->attempts);
-    cJSON_AddNumberToObject(record, "created", job->created);
-    cJSON_AddNumberToObject(record, "started", job->started);
-    cJSON_AddNumberToObject(record, "finished", job->finished);
-    if (job->key) {
-        cJSON_AddStringToObject(record, "key", job->key);
-        cJSON_AddStringToObject(record, "fingerprint", job->fingerprint.hex);
-    }
-    if (record && rd_job_state_is_final(state))
-        cJSON_AddItemToObject(record, "outcome", cJSON_Duplicate(job->outcome, true));
-    return record;
-}
-
-rd_status rd_job_record(rd_job *job, rd_job_state state, rd_error *err) {
-    rd_jobs *jobs = job->jobs;
-    pthread_mutex_lock(&jobs->lock);
-    cJSON *record = make_record(job, state);
-    pthread_mutex_unlock(&jobs->lock);
-    const rd_status st =
-        rd_database_put(jobs->options.directory->database, RD_JOB_RECORD, job->id, record, err);
-    cJSON_Delete(record);
-    /* Only "done" is a promise about the disk; a job can run, or fail, without its record. */
-    pthread_mutex_lock(&jobs->lock);
-    if (st == RD_OK || state != RD_JOB_DONE)
-        job->state = state;
-    pthread_cond_broadcast(&jobs->changed);
-    pthread_mutex_unlock(&jobs->lock);
-    return st;
-}
-
-static rd_status read_record(rd_job *job, const cJSON *record, rd_error *err) {
-    for (rd_job_state state = RD_JOB_DONE; state < RD_JOB_STATE_COUNT; state++)
-        if (strcmp(rd_record_text(record, "state"), rd_job_state_names[state]) == 0)
-            job->state = state;
-    snprintf(job->operation, sizeof job->operation, "%s", rd_record_text(record, "operation"));
-    job->directive = cJSON_IsTrue(rd_json_get(record, "cancel")) ? RD_CANCEL : RD_CONTINUE;
-    job->attempts = (int)rd_record_number(record, "attempts");
-    job->created = rd_record_number(record, "created");
-    job->resumed = true;
-    if (rd_json_get(record, "key")) {
-        RD_CHECK(rd_string_printf(&job->key, err, "%s", rd_record_text(record, "key")));
-        snprintf(job->fingerprint.hex, sizeof job->fingerprint.hex, "%s",
-                 rd_record_text(record, "fingerprint"));
-    }
-    if (rd_job_state_is_final(job->state)) {
-        job->started = rd_record_number(record, "started");
-        job->finished = rd_record_number(record, "finished");
-        job->outcome = cJSON_Duplicate(rd_json_get(record, "outcome"), true);
-    }
-    return RD_OK;
-}
-
-rd_status rd_job_from_record(rd_jobs *jobs, const char *id, const cJSON *record, rd_job **out,
-                             rd_error *err) {
-    if (!*id || strpbrk(id, "./"))
-        return rd_fail(err, RD_ESYNTAX, NULL, "that is not a job's id");
-    RD_CHECK(rd_job_new(jobs, id, out, err));
-    const rd_status st = read_record(*out, record, err);
-    if (st != RD_OK)
-        destroy(*out);
-    return st;
-}
-
-static bool is_result(void *job, const char *name) {
-    return rd_job_get_state(job) == RD_JOB_DONE && strcmp(name, RD_JOB_RESULT_FILE) == 0;
+static bool outlasts_the_job(void *job, const char *name) {
+    return strcmp(name, RD_JOB_HISTORY_FILE) == 0 ||
+           (rd_job_get_state(job) == RD_JOB_DONE && strcmp(name, RD_JOB_RESULT_FILE) == 0);
 }
 
 void rd_job_tidy(rd_job *job) {
     rd_directory *directory = job->jobs->options.directory;
     if (rd_job_state_is_final(rd_job_get_state(job)))
-        rd_folder_sweep(job->folder, is_result, job);
+        rd_folder_sweep(job->folder, outlasts_the_job, job);
     const size_t bytes = rd_folder_bytes(job->folder);
     rd_directory_charge(directory, bytes);
     rd_directory_release(directory, job->disk_bytes);
@@ -149,6 +81,9 @@ cJSON *rd_job_outline(const rd_job *job) {
         return NULL;
     cJSON_AddStringToObject(object, "id", job->id);
     cJSON_AddStringToObject(object, "operation", job->operation);
+    copy_member(object, job->subject, "label");
+    copy_member(object, job->subject, "input");
+    copy_member(object, job->subject, "input_files");
     cJSON_AddStringToObject(object, "state", rd_job_state_names[job->state]);
     rd_job_add_progress(job, object);
     cJSON_AddNumberToObject(object, "attempts", job->attempts);
@@ -170,9 +105,10 @@ cJSON *rd_job_outline(const rd_job *job) {
 cJSON *rd_job_describe(rd_job *job) {
     pthread_mutex_lock(&job->jobs->lock);
     cJSON *description = rd_job_outline(job);
-    if (description && rd_job_state_is_final(job->state))
-        copy_member(description, job->outcome, "info");
+    const bool ended = rd_job_state_is_final(job->state);
     pthread_mutex_unlock(&job->jobs->lock);
+    if (description && ended)
+        cJSON_AddItemToObject(description, "info", rd_job_info(job));
     return description;
 }
 
@@ -198,7 +134,6 @@ rd_status rd_job_get_result(rd_job *job, rd_job_result *result, rd_error *err) {
                               .media_type = rd_record_text(job->outcome, "media_type"),
                               .extension = rd_record_text(job->outcome, "extension"),
                               .server_timing = rd_record_text(job->outcome, "server_timing"),
-                              .array = cJSON_GetStringValue(rd_json_get(job->outcome, "output")),
-                              .info = rd_json_get(job->outcome, "info")};
+                              .output = cJSON_GetStringValue(rd_json_get(job->outcome, "output"))};
     return RD_OK;
 }

@@ -1,84 +1,50 @@
-/* The insides of jobs.h. */
+/* One background job. Everything here may be used from any thread. */
 #pragma once
 
-#include "operators/base/hash.h"
-#include "server/jobs/jobs.h"
+#include "server/jobs/keep.h"
 
-#include <pthread.h>
+typedef struct rd_job rd_job;
 
-#define RD_JOB_RECORD "job"
-#define RD_JOB_RESULT_FILE "result"
+typedef enum {
+    RD_JOB_QUEUED,
+    RD_JOB_RUNNING,
+    RD_JOB_DONE, /* this and those below are final */
+    RD_JOB_FAILED,
+    RD_JOB_CANCELLED,
+    RD_JOB_STATE_COUNT
+} rd_job_state;
 
-/* What the monitor has heard; it does not outlast the process. */
+extern const char *const rd_job_state_names[]; /* NULL-terminated */
+
+/* Gives up the reference that rd_jobs_submit or rd_jobs_find gave. */
+void rd_job_release(rd_job *job);
+
+const char *rd_job_id(const rd_job *job);
+rd_job_state rd_job_get_state(rd_job *job);
+/* NULL when memory runs out. */
+cJSON *rd_job_describe(rd_job *job);
+rd_kept rd_job_get_kept(rd_job *job);
+/* Waits at most this long for the job to end, and says whether it has. */
+bool rd_job_wait(rd_job *job, double seconds);
+/* Does nothing to a job that has ended. */
+rd_status rd_job_cancel(rd_job *job, rd_error *err);
+/* Ends an iterative method early, with the present iterate as the result. */
+rd_status rd_job_stop(rd_job *job, rd_error *err);
+
+/* All of it is borrowed from the job. */
 typedef struct {
-    double progress;
-    /* The first report of progress. Time left is judged from there, which leaves set-up out. */
-    double first_progress, first_at;
-    rd_iteration *iterations; /* the latest ones */
-    size_t iteration_count, iterations_dropped;
-    float *pixels;
-    rd_space picture;
-    size_t pictures;
-    bool wants_picture;
-} rd_job_watch;
+    const char *path, *media_type, *extension, *server_timing;
+    const char *output; /* where output= put the result, or NULL */
+} rd_job_result;
 
-struct rd_job {
-    rd_jobs *jobs;
-    char id[25], operation[32];
-    char *folder, *result_path;
-    char *key; /* or NULL */
-    rd_digest fingerprint;
-    double created;
-    atomic_int directive;
-    atomic_bool interrupted;
-    atomic_bool elsewhere; /* with the executor, so it goes on while the service is down */
+/* RD_ECONFLICT unless the job is done. */
+rd_status rd_job_get_result(rd_job *job, rd_job_result *result, rd_error *err);
+/* The report of a job that has ended, which the caller deletes; or NULL. */
+cJSON *rd_job_info(rd_job *job);
 
-    /* Only the job's thread uses these once it has started. */
-    rd_request *request;
-    rd_task *task;
-    bool resumed;
-    size_t disk_bytes;
-
-    /* Under the jobs' lock. */
-    rd_job *next;
-    size_t references;
-    rd_job_state state;
-    int attempts;
-    double started, finished;
-    cJSON *outcome; /* set before a final state, and never changed after it */
-    rd_job_watch watch;
-};
-
-struct rd_jobs {
-    rd_jobs_options options;
-    pthread_mutex_t keying;    /* held by a submission with a key; taken first */
-    pthread_mutex_t recording; /* keeps records in the order of the changes; taken second */
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    rd_job *newest;
-    size_t threads;
-};
-
-static inline bool rd_job_state_is_final(rd_job_state state) {
-    return state >= RD_JOB_DONE;
-}
-
-/* job.c */
-rd_status rd_job_new(rd_jobs *jobs, const char *id, rd_job **out, rd_error *err);
-rd_status rd_job_from_record(rd_jobs *jobs, const char *id, const cJSON *record, rd_job **out,
-                             rd_error *err);
-/* Writes the record with this state, and only then shows the state. Call it under `recording`. */
-rd_status rd_job_record(rd_job *job, rd_job_state state, rd_error *err);
-/* Call it under the jobs' lock. */
-cJSON *rd_job_outline(const rd_job *job);
-/* Removes what an ended job no longer needs, and counts the rest against the quota. */
-void rd_job_tidy(rd_job *job);
-
-/* life.c */
-/* Starts the job's thread; if it cannot, the job fails. */
-void rd_job_start(rd_job *job);
-
-/* watch.c */
-rd_monitor rd_job_monitor(rd_job *job);
-/* Adds progress, time left and the latest iteration. Call it under the jobs' lock. */
-void rd_job_add_progress(const rd_job *job, cJSON *description);
+/* A list of [iteration, residual, objective] from *cursor on, which it advances; start it at 0.
+ * Only the latest thousands are kept. NULL stands for an empty list. */
+cJSON *rd_job_iterations(rd_job *job, size_t *cursor);
+/* Asks for a picture of the work so far, and waits at most this long for a fresh one. Gives the
+ * latest, as float32 pixels that the caller frees, or NULL when there is none. */
+float *rd_job_preview(rd_job *job, double seconds, rd_space *space);

@@ -1,8 +1,8 @@
 /* What is kept of a run besides its answer. */
 #pragma once
 
+#include "operators/operations/computation.h"
 #include "server/captures/records.h"
-#include "server/task/task.h"
 
 /* Ids under which a run's capture and trace can be fetched; empty for what it does not have. */
 typedef struct {

@@ -1,10 +1,11 @@
 /* Accepting a job. */
-#include "server/jobs/job.h"
+#include "server/jobs/state.h"
 
 #include "operators/base/file.h"
-#include "server/task/operation.h"
+#include "operators/operations/operation.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -45,9 +46,7 @@ static rd_digest fingerprint(rd_request *request) {
 /* Leaves *out NULL when the key is new. */
 static rd_status find_earlier(const rd_job *job, rd_job **out, rd_error *err) {
     pthread_mutex_lock(&job->jobs->lock);
-    rd_job *earlier = job->jobs->newest;
-    while (earlier && !(earlier->key && strcmp(earlier->key, job->key) == 0))
-        earlier = earlier->next;
+    rd_job *earlier = rd_jobs_with_same_key(job);
     const bool clashes = earlier && strcmp(earlier->fingerprint.hex, job->fingerprint.hex) != 0;
     if (earlier && !clashes) {
         earlier->references++;
@@ -71,24 +70,47 @@ static rd_status check_queue(rd_jobs *jobs, rd_error *err) {
                    counts[RD_JOB_QUEUED]);
 }
 
+/* The input is the name that the request gives, or else that of the first file that it sends. */
+static cJSON *describe_subject(const rd_request *request, const rd_settings *settings) {
+    const char *label = rd_settings_get(settings, "label");
+    const char *input = rd_settings_get(settings, "input");
+    size_t files = 0;
+    for (size_t i = 0; i < request->input_count; i++) {
+        const char *role = request->inputs[i].role;
+        if (strcmp(role, "data") != 0 && strcmp(role, RD_ROLE_BODY) != 0)
+            continue;
+        input = input ? input : request->inputs[i].source.name;
+        files++;
+    }
+    cJSON *subject = cJSON_CreateObject();
+    if (label)
+        cJSON_AddStringToObject(subject, "label", label);
+    if (input)
+        cJSON_AddStringToObject(subject, "input", input);
+    if (files > 1)
+        cJSON_AddNumberToObject(subject, "input_files", (double)files);
+    return subject;
+}
+
 /* Opens the task from the saved files. It then holds snapshots of the arrays that it names. */
 static rd_status save(rd_job *job, rd_error *err) {
     const rd_jobs_options *options = &job->jobs->options;
-    if (mkdir(job->folder, 0777) != 0)
+    if (mkdir(job->folder, 0700) != 0)
         return rd_fail_errno(err, "cannot create the job's folder in --data-dir");
     RD_CHECK(rd_request_save(job->request, job->folder, err));
-    /* A rename onto itself changes nothing, and syncs the folder and its parent. */
-    RD_CHECK(rd_file_commit(job->folder, job->folder, true, err));
-    RD_CHECK(rd_task_new(options->env, job->request, &job->task, err));
-    job->created = rd_wall_time();
+    RD_CHECK(rd_path_sync(options->directory->jobs, err));
+    RD_CHECK(rd_pins_new(options->store, NULL, &job->pins, err));
+    RD_CHECK(rd_job_open(job, err));
+    RD_CHECK(rd_pins_save(job->pins, err));
+    job->files = rd_inputs_digest(rd_computation_inputs(job->computation));
+    job->ticket.demand = rd_job_demand(job);
+    job->is_priced = true;
+    job->subject = describe_subject(job->request, rd_computation_settings(job->computation));
 
-    const rd_settings *settings = rd_task_settings(job->task);
-    const char *input = rd_settings_get(settings, "input");
-    if (input)
-        RD_CHECK(rd_store_flush(options->env->store, input, err));
+    const rd_settings *settings = rd_computation_settings(job->computation);
     size_t bytes = rd_folder_bytes(job->folder);
     if (!rd_settings_get(settings, "output"))
-        bytes += rd_task_get_estimate(job->task).result_bytes;
+        bytes += rd_computation_estimate(job->computation).result_bytes;
     RD_CHECK(rd_directory_reserve(options->directory, bytes, err));
     job->disk_bytes = bytes;
     return RD_OK;
@@ -99,12 +121,18 @@ static rd_status enrol(rd_job *job, rd_error *err) {
     rd_status st = RD_OK;
     pthread_mutex_lock(&jobs->recording);
     RD_TRY(check_queue(jobs, err));
-    RD_TRY(rd_job_record(job, RD_JOB_QUEUED, err));
     pthread_mutex_lock(&jobs->lock);
-    job->references++;
-    job->next = jobs->newest;
-    jobs->newest = job;
+    const rd_job *newest = TAILQ_LAST(&jobs->all, rd_job_list);
+    job->created = fmax(rd_wall_time(), newest ? newest->created + 1e-6 : 0);
+    st = rd_jobs_add(job, err);
     pthread_mutex_unlock(&jobs->lock);
+    if (st == RD_OK && (st = rd_job_add_record(job, err)) == RD_OK) {
+        rd_job_enqueue(job);
+    } else {
+        pthread_mutex_lock(&jobs->lock);
+        rd_jobs_remove(job);
+        pthread_mutex_unlock(&jobs->lock);
+    }
 done:
     pthread_mutex_unlock(&jobs->recording);
     return st;
@@ -115,7 +143,6 @@ static rd_status take_on(rd_job *job, rd_error *err) {
     RD_CHECK(check_queue(job->jobs, err)); /* before the slow part too, for a quick refusal */
     RD_TRY(save(job, err));
     RD_TRY(enrol(job, err));
-    rd_job_start(job);
     return RD_OK;
 done:
     rd_directory_release(job->jobs->options.directory, job->disk_bytes);

@@ -1,7 +1,8 @@
 /* What a running job tells, and what it is told. */
-#include "server/jobs/job.h"
+#include "server/jobs/state.h"
 
 #include "operators/base/clock.h"
+#include "operators/text/json.h"
 #include "server/store/wait.h"
 
 #include <math.h>
@@ -35,7 +36,7 @@ static bool make_room(rd_job_watch *watch) {
     }
     if (watch->iteration_count % ITERATION_STEP != 0)
         return true;
-    rd_iteration *grown =
+    rd_job_iteration *grown =
         reallocarray(watch->iterations, watch->iteration_count + ITERATION_STEP, sizeof *grown);
     watch->iterations = grown ? grown : watch->iterations;
     return grown;
@@ -45,9 +46,9 @@ static void on_iteration(void *context, int iteration, double residual, double o
     rd_job *job = context;
     rd_job_watch *watch = &job->watch;
     pthread_mutex_lock(&job->jobs->lock);
+    watch->latest = (rd_job_iteration){iteration, residual, objective};
     if (make_room(watch))
-        watch->iterations[watch->iteration_count++] =
-            (rd_iteration){iteration, residual, objective};
+        watch->iterations[watch->iteration_count++] = watch->latest;
     pthread_mutex_unlock(&job->jobs->lock);
 }
 
@@ -99,23 +100,74 @@ void rd_job_add_progress(const rd_job *job, cJSON *description) {
         cJSON_AddNumberToObject(description, "seconds_left",
                                 fmax(0, round(10 * pace * (1 - watch->progress)) / 10));
     }
-    if (watch->iteration_count > 0) {
-        const rd_iteration *latest = &watch->iterations[watch->iteration_count - 1];
-        cJSON_AddNumberToObject(description, "iteration", latest->iteration);
-        cJSON_AddNumberToObject(description, "residual", latest->residual);
-        cJSON_AddNumberToObject(description, "objective", latest->objective);
+    if (watch->latest.iteration > 0) {
+        cJSON_AddNumberToObject(description, "iteration", watch->latest.iteration);
+        cJSON_AddNumberToObject(description, "residual", watch->latest.residual);
+        cJSON_AddNumberToObject(description, "objective", watch->latest.objective);
     }
 }
 
-bool rd_job_next_iteration(rd_job *job, size_t *cursor, rd_iteration *next) {
-    const rd_job_watch *watch = &job->watch;
-    pthread_mutex_lock(&job->jobs->lock);
+/* Call it under the jobs' lock. */
+static cJSON *iterations_in_memory(const rd_job_watch *watch, size_t *cursor) {
+    cJSON *list = cJSON_CreateArray();
     *cursor = RD_MAX(*cursor, watch->iterations_dropped);
-    const bool has_next = *cursor < watch->iterations_dropped + watch->iteration_count;
-    if (has_next)
-        *next = watch->iterations[(*cursor)++ - watch->iterations_dropped];
+    for (; list && *cursor < watch->iterations_dropped + watch->iteration_count; ++*cursor) {
+        const rd_job_iteration *step = &watch->iterations[*cursor - watch->iterations_dropped];
+        const double values[] = {step->iteration, step->residual, step->objective};
+        cJSON_AddItemToArray(list, cJSON_CreateDoubleArray(values, RD_COUNT(values)));
+    }
+    return list;
+}
+
+rd_status rd_job_write_history(rd_job *job, cJSON *info, rd_error *err) {
+    if (!info)
+        return RD_OK;
+    cJSON *history = cJSON_CreateObject();
+    if (!history)
+        return rd_fail_memory(err);
+    cJSON_AddItemReferenceToObject(history, "info", info);
+    pthread_mutex_lock(&job->jobs->lock);
+    cJSON_AddNumberToObject(history, "dropped", (double)job->watch.iterations_dropped);
+    cJSON_AddItemToObject(history, "iterations", iterations_in_memory(&job->watch, &(size_t){0}));
     pthread_mutex_unlock(&job->jobs->lock);
-    return has_next;
+    const rd_status st = rd_record_write(job->history_path, history, err);
+    cJSON_Delete(history);
+    return st;
+}
+
+static cJSON *read_history(const rd_job *job) {
+    rd_error ignored;
+    cJSON *history = NULL;
+    return rd_record_read(job->history_path, &history, &ignored) == RD_OK ? history : NULL;
+}
+
+cJSON *rd_job_info(rd_job *job) {
+    /* It is in the record if the history could not be written, and in those of format 1. */
+    if (rd_json_get(job->outcome, "info"))
+        return cJSON_Duplicate(rd_json_get(job->outcome, "info"), true);
+    cJSON *history = read_history(job);
+    cJSON *info = cJSON_DetachItemFromObjectCaseSensitive(history, "info");
+    cJSON_Delete(history);
+    return info;
+}
+
+static cJSON *iterations_on_disk(const rd_job *job, size_t *cursor) {
+    cJSON *history = read_history(job);
+    cJSON *list = cJSON_DetachItemFromObjectCaseSensitive(history, "iterations");
+    size_t first = (size_t)rd_record_number(history, "dropped");
+    for (; first < *cursor && list && list->child; first++)
+        cJSON_DeleteItemFromArray(list, 0);
+    *cursor = RD_MAX(*cursor, first + (size_t)cJSON_GetArraySize(list));
+    cJSON_Delete(history);
+    return list;
+}
+
+cJSON *rd_job_iterations(rd_job *job, size_t *cursor) {
+    pthread_mutex_lock(&job->jobs->lock);
+    const bool ended = rd_job_state_is_final(job->state);
+    cJSON *list = ended ? NULL : iterations_in_memory(&job->watch, cursor);
+    pthread_mutex_unlock(&job->jobs->lock);
+    return ended ? iterations_on_disk(job, cursor) : list;
 }
 
 float *rd_job_preview(rd_job *job, double seconds, rd_space *space) {

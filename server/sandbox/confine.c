@@ -5,12 +5,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/audit.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
 #include <linux/landlock.h>
-#include <linux/seccomp.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -103,73 +101,73 @@ static bool confine_files(void) {
     return confined;
 }
 
-#if defined(__x86_64__)
-#define ARCHITECTURE AUDIT_ARCH_X86_64
-#elif defined(__aarch64__)
-#define ARCHITECTURE AUDIT_ARCH_AARCH64
-#else
-#define ARCHITECTURE 0
-#endif
-
 /* Calls from fchmodat2 on are refused as unknown, which programs must expect of new calls. */
-#define FIRST_UNKNOWN_CALL 452
+enum { FIRST_UNKNOWN_CALL = 452, LAST_UNKNOWN_CALL = 511 };
 
-/* clang-format off */
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define REFUSE(error) BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (error))
-#define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
-#define IF_CALL(name, length) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, length)
-#define DENY(name) IF_CALL(name, 1), REFUSE(EPERM)
-#define ONLY_IF(name, test, value) \
-    IF_CALL(name, 4), LOAD(args[0]), BPF_JUMP(BPF_JMP | (test) | BPF_K, value, 1, 0), \
-    REFUSE(EPERM), ALLOW
-/* clang-format on */
+#define REFUSED SCMP_ACT_ERRNO(EPERM)
+#define UNKNOWN SCMP_ACT_ERRNO(ENOSYS)
 
-static bool install(struct sock_filter *rules, size_t count) {
-    const struct sock_fprog program = {(unsigned short)count, rules};
-    return ARCHITECTURE != 0 &&
-           syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) == 0;
+/* A filter for every thread that allows all but these calls; NULL if it cannot be made. */
+static scmp_filter_ctx refusing(const int *calls, size_t count) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    bool failed = !filter || seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) ||
+                  seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, UNKNOWN);
+    for (size_t i = 0; !failed && i < count; i++)
+        failed = seccomp_rule_add(filter, REFUSED, calls[i], 0);
+    if (failed)
+        seccomp_release(filter);
+    return failed ? NULL : filter;
+}
+
+static bool allow_only(scmp_filter_ctx filter, int call, scmp_datum_t first_argument) {
+    return seccomp_rule_add(filter, REFUSED, call, 1, SCMP_A0(SCMP_CMP_NE, first_argument)) == 0;
 }
 
 static bool confine_system_calls(void) {
-    const uint32_t self = (uint32_t)getpid();
     /* clang-format off */
-    struct sock_filter rules[] = {
-        LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ARCHITECTURE, 1, 0), REFUSE(ENOSYS),
-        LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, FIRST_UNKNOWN_CALL, 0, 1), REFUSE(ENOSYS),
-        /* NVIDIA's driver opens a local socket of its own. */
-        ONLY_IF(socket, BPF_JEQ, AF_UNIX), DENY(connect), DENY(sendto), DENY(sendmsg),
-        DENY(sendmmsg), DENY(io_uring_setup),
+    static const int refused[] = {
+        /* The network. */
+        SCMP_SYS(connect), SCMP_SYS(sendto), SCMP_SYS(sendmsg), SCMP_SYS(sendmmsg),
+        SCMP_SYS(io_uring_setup),
         /* Other processes, and leaving the group that the service ends. */
-        ONLY_IF(kill, BPF_JEQ, self), ONLY_IF(tgkill, BPF_JEQ, self), DENY(tkill),
-        ONLY_IF(prlimit64, BPF_JEQ, 0), DENY(rt_sigqueueinfo), DENY(rt_tgsigqueueinfo),
-        DENY(pidfd_open), DENY(pidfd_send_signal), DENY(ptrace), DENY(process_vm_readv),
-        DENY(process_vm_writev), DENY(setpriority), DENY(setsid), DENY(setpgid),
-        DENY(unshare), DENY(setns), DENY(bpf), DENY(perf_event_open), DENY(userfaultfd),
-        DENY(keyctl), DENY(add_key), DENY(request_key), DENY(shmat), DENY(msgsnd), DENY(msgrcv),
+        SCMP_SYS(tkill), SCMP_SYS(rt_sigqueueinfo), SCMP_SYS(rt_tgsigqueueinfo),
+        SCMP_SYS(pidfd_open), SCMP_SYS(pidfd_send_signal), SCMP_SYS(ptrace),
+        SCMP_SYS(process_vm_readv), SCMP_SYS(process_vm_writev), SCMP_SYS(setpriority),
+        SCMP_SYS(setsid), SCMP_SYS(setpgid), SCMP_SYS(unshare), SCMP_SYS(setns), SCMP_SYS(bpf),
+        SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(keyctl), SCMP_SYS(add_key),
+        SCMP_SYS(request_key), SCMP_SYS(shmat), SCMP_SYS(msgsnd), SCMP_SYS(msgrcv),
         /* Changes to files that Landlock does not see. */
-        DENY(fchmodat), DENY(fchmod), DENY(fchownat), DENY(fchown), DENY(truncate), DENY(utimensat),
-        DENY(setxattr), DENY(lsetxattr), DENY(fsetxattr),
-        DENY(removexattr), DENY(lremovexattr), DENY(fremovexattr),
-#ifdef __x86_64__
-        DENY(chmod), DENY(chown), DENY(lchown), DENY(utime), DENY(utimes), DENY(futimesat),
-#endif
-        ALLOW};
+        SCMP_SYS(chmod), SCMP_SYS(fchmod), SCMP_SYS(fchmodat), SCMP_SYS(chown), SCMP_SYS(lchown),
+        SCMP_SYS(fchown), SCMP_SYS(fchownat), SCMP_SYS(truncate), SCMP_SYS(utime), SCMP_SYS(utimes),
+        SCMP_SYS(futimesat), SCMP_SYS(utimensat), SCMP_SYS(setxattr), SCMP_SYS(lsetxattr),
+        SCMP_SYS(fsetxattr), SCMP_SYS(removexattr), SCMP_SYS(lremovexattr), SCMP_SYS(fremovexattr)};
     /* clang-format on */
-    return install(rules, RD_COUNT(rules));
+    const scmp_datum_t self = (scmp_datum_t)getpid();
+    scmp_filter_ctx filter = refusing(refused, RD_COUNT(refused));
+    /* NVIDIA's driver opens a local socket of its own. */
+    bool confined = filter && allow_only(filter, SCMP_SYS(socket), AF_UNIX) &&
+                    allow_only(filter, SCMP_SYS(kill), self) &&
+                    allow_only(filter, SCMP_SYS(tgkill), self) &&
+                    allow_only(filter, SCMP_SYS(prlimit64), 0);
+    for (int call = FIRST_UNKNOWN_CALL; confined && call <= LAST_UNKNOWN_CALL; call++)
+        confined = seccomp_rule_add(filter, UNKNOWN, call, 0) == 0;
+    confined = confined && seccomp_load(filter) == 0;
+    seccomp_release(filter);
+    return confined;
 }
 
 bool rd_confine_to_this_process(void) {
-    /* clang-format off */
-    struct sock_filter rules[] = {
-        LOAD(nr), DENY(execve), DENY(execveat), ONLY_IF(clone, BPF_JSET, CLONE_THREAD),
-        IF_CALL(clone3, 1), REFUSE(ENOSYS), /* its flags cannot be seen; libc falls back */
-#ifdef __x86_64__
-        DENY(fork), DENY(vfork),
-#endif
-        ALLOW};
-    /* clang-format on */
-    return install(rules, RD_COUNT(rules));
+    static const int refused[] = {SCMP_SYS(execve), SCMP_SYS(execveat), SCMP_SYS(fork),
+                                  SCMP_SYS(vfork)};
+    scmp_filter_ctx filter = refusing(refused, RD_COUNT(refused));
+    /* A filter cannot see the flags of clone3, and libc falls back on clone. */
+    const bool confined = filter &&
+                          seccomp_rule_add(filter, REFUSED, SCMP_SYS(clone), 1,
+                                           SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, 0)) == 0 &&
+                          seccomp_rule_add(filter, UNKNOWN, SCMP_SYS(clone3), 0) == 0 &&
+                          seccomp_load(filter) == 0;
+    seccomp_release(filter);
+    return confined;
 }
 
 static rd_status lower_limit(int resource, rlim_t most, rd_error *err) {

@@ -3,15 +3,16 @@
 #include "operators/text/json.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <pthread.h>
 #include <sqlite3.h>
-#include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #define TEXT_OF(number) #number
 #define SET_VERSION(number) "PRAGMA user_version = " TEXT_OF(number) ";"
+
+#define CURE                                                                                       \
+    "nothing was removed. Restore radond.db in --data-dir from a backup; or move radond.db* and "  \
+    "jobs/ elsewhere, to start without the jobs"
 
 enum { RESERVE_BYTES = 512 << 10 };
 
@@ -21,6 +22,7 @@ struct rd_database {
     /* A file that holds some disk space back. Even a deletion must be written, so without it a full
      * disk could never be cleared. */
     int reserve;
+    int format;
 };
 
 static rd_status fail(rd_database *database, rd_error *err) {
@@ -28,6 +30,9 @@ static rd_status fail(rd_database *database, rd_error *err) {
     if (code == SQLITE_FULL || code == SQLITE_IOERR)
         return rd_fail(err, RD_ENOSPACE, NULL,
                        "cannot save the service's records (%s); free some space in --data-dir",
+                       sqlite3_errmsg(database->db));
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
+        return rd_fail(err, RD_ECONFLICT, "data_dir", "the database is damaged (%s); " CURE,
                        sqlite3_errmsg(database->db));
     return rd_fail(err, RD_EINTERNAL, NULL, "cannot use the service's records: %s",
                    sqlite3_errmsg(database->db));
@@ -56,34 +61,25 @@ static rd_status read_version(rd_database *database, int *version, rd_error *err
     return st;
 }
 
-static rd_status set_up(rd_database *database, const char *path, rd_error *err) {
+static rd_status open_file(rd_database *database, const char *path, rd_error *err) {
     if (sqlite3_open(path, &database->db) != SQLITE_OK)
         return fail(database, err);
-    int version = 0;
-    RD_CHECK(read_version(database, &version, err));
-    if (version > RD_DATA_FORMAT)
+    /* Before the first read, so that SQLite makes no file of shared memory. That would need free
+     * space, and a kind of mmap that network file systems lack. */
+    RD_CHECK(execute(database, "PRAGMA locking_mode = EXCLUSIVE", err));
+    RD_CHECK(read_version(database, &database->format, err));
+    if (database->format > RD_DATA_FORMAT)
         return rd_fail(err, RD_ECONFLICT, "data_dir",
                        "its format is version %d, and this radond reads up to version %d; "
                        "upgrade radond or give another --data-dir",
-                       version, RD_DATA_FORMAT);
-    /* Exclusive locking does without shared memory, which network file systems lack. */
-    RD_CHECK(execute(database,
-                     "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
-                     "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 64;",
-                     err));
-    if (version != 0)
-        return RD_OK;
-    return execute(
-        database,
-        "BEGIN; CREATE TABLE records (kind TEXT NOT NULL, key TEXT NOT NULL,"
-        " document TEXT NOT NULL, UNIQUE (kind, key));" SET_VERSION(RD_DATA_FORMAT) "COMMIT;",
-        err);
+                       database->format, RD_DATA_FORMAT);
+    return execute(database, "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 64", err);
 }
 
 static rd_status open_reserve(rd_database *database, const char *path, rd_error *err) {
     char *name = NULL;
     RD_CHECK(rd_string_printf(&name, err, "%s-reserve", path));
-    database->reserve = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    database->reserve = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     const rd_status st =
         database->reserve < 0 ? rd_fail_errno(err, "cannot create %s", name) : RD_OK;
     free(name);
@@ -95,7 +91,7 @@ rd_status rd_database_open(const char *path, rd_database **out, rd_error *err) {
     RD_CHECK(RD_ALLOC(database, 1, err));
     pthread_mutex_init(&database->lock, NULL);
     database->reserve = -1;
-    rd_status st = set_up(database, path, err);
+    rd_status st = open_file(database, path, err);
     if (st == RD_OK)
         st = open_reserve(database, path, err);
     if (st == RD_OK)
@@ -127,22 +123,66 @@ static rd_status change(rd_database *database, const char *sql, const char *cons
     return st;
 }
 
-rd_status rd_database_put(rd_database *database, const char *kind, const char *key,
-                          const cJSON *document, rd_error *err) {
+int rd_database_format(const rd_database *database) {
+    return database->format;
+}
+
+/* If the disk has no room for it now, the next record that is added tries again. */
+static void fill_reserve(rd_database *database) {
+    fallocate(database->reserve, 0, 0, RESERVE_BYTES);
+}
+
+bool rd_database_spend_reserve(rd_database *database) {
+    return ftruncate(database->reserve, 0) == 0;
+}
+
+rd_status rd_database_set_up(rd_database *database, rd_error *err) {
+    RD_CHECK(execute(database,
+                     "PRAGMA journal_mode = WAL;"
+                     "BEGIN; CREATE TABLE records (kind TEXT NOT NULL, key TEXT NOT NULL,"
+                     " document TEXT NOT NULL, UNIQUE (kind, key));" SET_VERSION(
+                         RD_DATA_FORMAT) "COMMIT;"
+                                         "PRAGMA wal_checkpoint",
+                     err));
+    database->format = RD_DATA_FORMAT;
+    return RD_OK;
+}
+
+rd_status rd_database_finish_upgrade(rd_database *database, const char *dropped_kind,
+                                     rd_error *err) {
+    RD_CHECK(change(database, "DELETE FROM records WHERE kind = ?1",
+                    (const char *[]){dropped_kind, NULL}, err));
+    RD_CHECK(execute(database, SET_VERSION(RD_DATA_FORMAT), err));
+    database->format = RD_DATA_FORMAT;
+    fill_reserve(database);
+    return RD_OK;
+}
+
+static rd_status put(rd_database *database, const char *sql, const char *kind, const char *key,
+                     const cJSON *document, rd_error *err) {
     if (!document)
         return rd_fail_memory(err);
     rd_text text = {0};
     rd_json_print(&text, document);
     rd_status st = rd_text_check(&text, err);
     if (st == RD_OK)
-        st = change(database,
-                    "INSERT INTO records VALUES (?1, ?2, ?3)"
-                    " ON CONFLICT (kind, key) DO UPDATE SET document = ?3",
-                    (const char *[]){kind, key, text.data, NULL}, err);
+        st = change(database, sql, (const char *[]){kind, key, text.data, NULL}, err);
     rd_text_free(&text);
-    if (st == RD_OK)
-        fallocate(database->reserve, 0, 0, RESERVE_BYTES); /* if it fails, the next put tries */
     return st;
+}
+
+rd_status rd_database_add(rd_database *database, const char *kind, const char *key,
+                          const cJSON *document, rd_error *err) {
+    fill_reserve(database);
+    return put(database, "INSERT INTO records VALUES (?1, ?2, ?3)", kind, key, document, err);
+}
+
+rd_status rd_database_update(rd_database *database, const char *kind, const char *key,
+                             const cJSON *document, rd_error *err) {
+    static const char sql[] = "UPDATE records SET document = ?3 WHERE kind = ?1 AND key = ?2";
+    const rd_status st = put(database, sql, kind, key, document, err);
+    const bool retry = st == RD_ENOSPACE && rd_database_spend_reserve(database);
+    return retry ? put(database, sql, kind, key, document, err) : st;
 }
 
 rd_status rd_database_delete(rd_database *database, const char *kind, const char *key,
@@ -150,9 +190,8 @@ rd_status rd_database_delete(rd_database *database, const char *kind, const char
     static const char sql[] = "DELETE FROM records WHERE kind = ?1 AND key = ?2";
     const char *const values[] = {kind, key, NULL};
     const rd_status st = change(database, sql, values, err);
-    if (st != RD_ENOSPACE || ftruncate(database->reserve, 0) != 0)
-        return st;
-    return change(database, sql, values, err);
+    const bool retry = st == RD_ENOSPACE && rd_database_spend_reserve(database);
+    return retry ? change(database, sql, values, err) : st;
 }
 
 static rd_status visit_row(sqlite3_stmt *row, rd_record_fn *visit, void *context, rd_error *err) {
@@ -165,7 +204,10 @@ static rd_status visit_row(sqlite3_stmt *row, rd_record_fn *visit, void *context
     if (st == RD_OK)
         st = visit(context, key, document, err);
     cJSON_Delete(document);
-    return st == RD_OK ? st : rd_error_within(err, "the record of %s", key);
+    if (st != RD_ESYNTAX)
+        return st;
+    return rd_fail(err, RD_ECONFLICT, "data_dir", "the record of %.130s is damaged (%s); " CURE,
+                   key, err->detail);
 }
 
 rd_status rd_database_each(rd_database *database, const char *kind, rd_record_fn *visit,
@@ -181,30 +223,4 @@ rd_status rd_database_each(rd_database *database, const char *kind, rd_record_fn
     sqlite3_finalize(query);
     pthread_mutex_unlock(&database->lock);
     return st;
-}
-
-const char *rd_record_text(const cJSON *document, const char *name) {
-    const char *text = cJSON_GetStringValue(rd_json_get(document, name));
-    return text ? text : "";
-}
-
-double rd_record_number(const cJSON *document, const char *name) {
-    const cJSON *member = rd_json_get(document, name);
-    return cJSON_IsNumber(member) ? member->valuedouble : 0;
-}
-
-double rd_wall_time(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-cJSON *rd_time_json(double seconds) {
-    const time_t whole = (time_t)seconds;
-    struct tm parts = {0};
-    char text[48];
-    gmtime_r(&whole, &parts);
-    const size_t used = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
-    snprintf(text + used, sizeof text - used, ".%03dZ", (int)(1000 * (seconds - floor(seconds))));
-    return cJSON_CreateString(text);
 }

@@ -10,14 +10,15 @@ typedef struct {
     char *arrays, *jobs; /* the folders of the things that the records describe */
     char *scratch;       /* emptied at each start */
     rd_database *database;
-    bool temporary; /* no lasting place could be written, so this one goes when it is closed */
-    size_t quota;   /* 0 for none */
+    size_t quota; /* 0 for none */
     atomic_size_t used;
     int lock;
 } rd_directory;
 
-/* Without a path: the first of the user's own data directories that no other service holds. */
 rd_status rd_directory_open(const char *path, size_t quota, rd_directory **out, rd_error *err);
+/* One of the user's own data directories: the one that a service with this --port had before, or
+ * else one that no service has had. */
+rd_status rd_directory_open_default(int port, size_t quota, rd_directory **out, rd_error *err);
 void rd_directory_close(rd_directory *directory);
 
 /* Counts bytes against the quota, or refuses them. */
@@ -28,6 +29,11 @@ rd_status rd_directory_explain(rd_status st, rd_error *err);
 void rd_directory_charge(rd_directory *directory, size_t bytes);
 void rd_directory_release(rd_directory *directory, size_t bytes);
 
+/* Visits a folder's entries, but for hidden ones, until a visit fails. */
+typedef rd_status rd_folder_entry_fn(void *context, const char *path, const char *name,
+                                     rd_error *err);
+rd_status rd_folder_each(const char *folder, rd_folder_entry_fn *visit, void *context,
+                         rd_error *err);
 /* Removes the entries of a folder that `keep` does not claim: what a crash left behind. */
 void rd_folder_sweep(const char *folder, bool (*keep)(void *context, const char *name),
                      void *context);

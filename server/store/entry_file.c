@@ -1,35 +1,54 @@
-/* The file that holds an entry's samples. */
+/* The two files of an entry. */
 #include "server/store/entry.h"
 
 #include "operators/base/file.h"
 #include "operators/io/blocks/frames.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#define UNFINISHED ".part"
+
 typedef struct {
     char text[PATH_MAX];
-} unfinished_path;
+} file_path;
 
-static unfinished_path unfinished(const rd_entry *entry) {
-    unfinished_path path;
-    snprintf(path.text, sizeof path.text, "%s.part", entry->path);
+static file_path with_suffix(const rd_entry *entry, const char *suffix) {
+    file_path path;
+    snprintf(path.text, sizeof path.text, "%s%s", entry->path, suffix);
     return path;
 }
 
+rd_status rd_entry_write_record(const rd_entry *entry, rd_error *err) {
+    cJSON *record = rd_entry_record(entry);
+    const file_path path = with_suffix(entry, RD_RECORD_SUFFIX);
+    const rd_status st = rd_record_write(path.text, record, err);
+    cJSON_Delete(record);
+    if (st != RD_OK) /* it may be in place although its folder could not be synced */
+        unlink(path.text);
+    return st;
+}
+
+rd_status rd_entry_remove_record(const rd_entry *entry, rd_error *err) {
+    if (unlink(with_suffix(entry, RD_RECORD_SUFFIX).text) == 0 || errno == ENOENT)
+        return RD_OK;
+    return rd_fail_errno(err, "cannot remove the record of the array '%s'", entry->name);
+}
+
 rd_status rd_entry_create_file(const rd_entry *entry, int *fd, rd_error *err) {
-    *fd = open(unfinished(entry).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    *fd = open(with_suffix(entry, UNFINISHED).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     return *fd >= 0 ? RD_OK : rd_fail_errno(err, "cannot create a file in --data-dir");
 }
 
 rd_status rd_entry_commit_file(const rd_entry *entry, rd_error *err) {
-    return rd_file_commit(unfinished(entry).text, entry->path, true, err);
+    return rd_file_commit(with_suffix(entry, UNFINISHED).text, entry->path, true, err);
 }
 
 void rd_entry_discard_file(const rd_entry *entry) {
-    unlink(unfinished(entry).text);
+    unlink(with_suffix(entry, UNFINISHED).text);
 }
 
 rd_status rd_entry_read(const rd_entry *entry, int part, const rd_box *box, void *host,

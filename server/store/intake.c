@@ -1,5 +1,5 @@
 /* The two ways into the store: a result from a device, and a dataset from a file. */
-#include "server/store/entry.h"
+#include "server/store/state.h"
 
 #include "operators/base/clock.h"
 #include "operators/io/blocks/transfer.h"
@@ -9,7 +9,9 @@
 
 typedef struct {
     rd_output output;
+    rd_store *store;
     rd_entry *entry;
+    rd_entry **held; /* see rd_store_open_output */
     pthread_mutex_t lock;
     rd_buffer *buffer; /* the first block settles where the result goes: here, or into the file */
     int fd;
@@ -17,14 +19,14 @@ typedef struct {
 
 static rd_status reserve(rd_entry *entry, rd_error *err) {
     const size_t bytes = rd_entry_offset(entry, RD_PART_COUNT);
-    RD_CHECK(rd_directory_reserve(entry->store->directory, bytes, err));
+    RD_CHECK(rd_directory_reserve(entry->directory, bytes, err));
     entry->reserved = bytes;
     return RD_OK;
 }
 
 static rd_status choose_place(array_output *self, const rd_array *block, rd_error *err) {
     const size_t bytes = rd_space_bytes(&self->output.space);
-    if (rd_store_admit(self->entry->store, rd_queue_device(block->queue), bytes)) {
+    if (rd_store_admit(self->store, rd_queue_device(block->queue), bytes)) {
         if (rd_space_bytes(&block->space) == bytes)
             self->buffer = rd_buffer_retain(block->buffer);
         if (self->buffer ||
@@ -94,11 +96,15 @@ static rd_status commit(rd_output *output, cJSON *metadata, rd_error *err) {
         entry->part[RD_PART_DATA].buffer = rd_buffer_retain(self->buffer);
         entry->part[RD_PART_DATA].used_at = rd_now();
         entry->made_on_device = true;
-        entry->state = RD_ENTRY_UNSAVED;
+        entry->state = RD_ENTRY_ON_DEVICE;
     } else {
         RD_CHECK(rd_entry_commit_file(entry, err));
     }
-    return rd_store_publish(entry, err);
+    if (!self->held)
+        return rd_store_publish(self->store, entry, NULL, err);
+    RD_CHECK(rd_store_save(self->store, entry, err));
+    *self->held = rd_entry_retain(entry);
+    return RD_OK;
 }
 
 static void close_output(rd_output *output) {
@@ -113,17 +119,19 @@ static void close_output(rd_output *output) {
     free(self);
 }
 
-rd_status rd_store_array_output(rd_store *store, const char *name, const rd_space *space,
-                                rd_output **out, rd_error *err) {
+rd_status rd_store_open_output(rd_store *store, const char *name, const rd_space *space,
+                               rd_entry **held, rd_output **out, rd_error *err) {
     RD_CHECK(rd_store_check_writable(store, name, err));
     array_output *self = NULL;
     RD_CHECK(RD_ALLOC(self, 1, err));
     self->output =
         (rd_output){.space = *space, .put = put, .commit = commit, .close = close_output};
+    self->store = store;
+    self->held = held;
     self->fd = -1;
     pthread_mutex_init(&self->lock, NULL);
     rd_status st = RD_OK;
-    RD_TRY(rd_entry_new(store, name, &self->entry, err));
+    RD_TRY(rd_entry_new(store->directory, name, &self->entry, err));
     self->entry->part[RD_PART_DATA].space = *space;
     snprintf(self->entry->format, sizeof self->entry->format, "npy");
     RD_TRY(reserve(self->entry, err));
@@ -134,19 +142,23 @@ done:
     return st;
 }
 
-rd_status rd_store_put(rd_store *store, const char *name, const rd_dataset *dataset, bool read_only,
-                       rd_error *err) {
+rd_status rd_store_array_output(rd_store *store, const char *name, const rd_space *space,
+                                rd_output **out, rd_error *err) {
+    return rd_store_open_output(store, name, space, NULL, out, err);
+}
+
+rd_status rd_store_copy_in(rd_store *store, const char *name, const rd_dataset *dataset,
+                           rd_entry **out, rd_error *err) {
     rd_frames *const parts[RD_PART_COUNT] = {dataset->data, dataset->flats, dataset->darks};
     rd_status st = RD_OK;
     rd_entry *entry = NULL;
     int fd = -1;
     RD_CHECK(rd_store_check_writable(store, name, err));
-    RD_CHECK(rd_entry_new(store, name, &entry, err));
+    RD_CHECK(rd_entry_new(store->directory, name, &entry, err));
     for (int i = 0; i < RD_PART_COUNT; i++)
         if (parts[i])
             entry->part[i].space = parts[i]->space;
     entry->flats_before = dataset->flats_before;
-    entry->read_only = read_only;
     snprintf(entry->format, sizeof entry->format, "%s", dataset->format);
     if (!(entry->metadata = cJSON_Duplicate(dataset->metadata, true)))
         RD_TRY(rd_fail_memory(err));
@@ -156,7 +168,7 @@ rd_status rd_store_put(rd_store *store, const char *name, const rd_dataset *data
         if (parts[i])
             RD_TRY(rd_frames_scan(parts[i], rd_entry_write, &(rd_part_writer){entry, i, fd}, err));
     RD_TRY(rd_entry_commit_file(entry, err));
-    RD_TRY(rd_store_publish(entry, err));
+    *out = rd_entry_retain(entry);
 done:
     if (fd >= 0) {
         close(fd);
@@ -164,4 +176,19 @@ done:
     }
     rd_entry_release(entry);
     return rd_directory_explain(st, err);
+}
+
+rd_status rd_store_put_if(rd_store *store, const char *name, const rd_dataset *dataset,
+                          bool read_only, const char *expected, rd_error *err) {
+    rd_entry *entry = NULL;
+    RD_CHECK(rd_store_copy_in(store, name, dataset, &entry, err));
+    entry->read_only = read_only;
+    const rd_status st = rd_store_publish(store, entry, expected, err);
+    rd_entry_release(entry);
+    return rd_directory_explain(st, err);
+}
+
+rd_status rd_store_put(rd_store *store, const char *name, const rd_dataset *dataset, bool read_only,
+                       rd_error *err) {
+    return rd_store_put_if(store, name, dataset, read_only, NULL, err);
 }

@@ -1,25 +1,34 @@
 /* An array that is read by a process without the store: its record, with its file's path. */
-#include "server/store/entry.h"
+#include "server/store/state.h"
 
 #include "operators/io/blocks/frames.h"
 #include "operators/text/json.h"
 
-rd_status rd_snapshot_lend(const rd_dataset *snapshot, cJSON **loan, rd_error *err) {
-    const rd_entry *entry = rd_snapshot_entry(snapshot);
-    cJSON *record = rd_entry_record(entry);
-    const rd_status st = rd_json_set(record, "path", cJSON_CreateString(entry->path), err);
-    *loan = st == RD_OK ? cJSON_Duplicate(record, true) : NULL;
-    cJSON_Delete(record);
-    return *loan ? RD_OK : rd_fail_memory(err);
+rd_status rd_inputs_lend(const rd_inputs *inputs, cJSON **loans, rd_error *err) {
+    if (!(*loans = cJSON_CreateObject()))
+        return rd_fail_memory(err);
+    for (const rd_input_array *input = inputs->first; input; input = input->next) {
+        const rd_entry *entry = input->is_stored ? rd_snapshot_entry(input->dataset) : NULL;
+        if (!entry)
+            continue;
+        cJSON *record = rd_entry_record(entry);
+        const rd_status st = rd_json_set(*loans, input->name, cJSON_Duplicate(record, true), err);
+        cJSON_Delete(record);
+        RD_CHECK(st);
+        RD_CHECK(rd_json_set(rd_json_get(*loans, input->name), "path",
+                             cJSON_CreateString(entry->path), err));
+    }
+    return RD_OK;
 }
 
 /* Moves the layout past the part. */
-static rd_status open_part(const cJSON *part, const rd_source *file, rd_raw_layout *layout,
-                           rd_frames **out, rd_error *err) {
+static rd_status open_part(const cJSON *record, int part, const rd_source *file,
+                           rd_raw_layout *layout, rd_frames **out, rd_error *err) {
     rd_status st = RD_OK;
     rd_bytes bytes = {0};
-    layout->space = (rd_space){0};
-    RD_TRY(rd_record_space(part, &layout->space, err));
+    RD_CHECK(rd_record_space(record, part, &layout->space, err));
+    if (layout->space.rank == 0)
+        return RD_OK;
     RD_TRY(rd_bytes_open(file, &bytes, err));
     RD_TRY(rd_frames_raw(&bytes, layout, out, err));
     layout->offset += rd_space_bytes(&layout->space);
@@ -28,7 +37,10 @@ done:
     return st;
 }
 
-rd_status rd_loan_open(const cJSON *loan, rd_dataset **out, rd_error *err) {
+static rd_status open_loan(void *loans, const char *name, rd_dataset **out, rd_error *err) {
+    const cJSON *loan = rd_json_get(loans, name);
+    if (!loan)
+        return rd_fail(err, RD_ENOTFOUND, NULL, "the plan has no array '%.200s'", name);
     const rd_source file = {.name = rd_record_text(loan, "name"),
                             .path = rd_record_text(loan, "path")};
     rd_status st = RD_OK;
@@ -41,15 +53,16 @@ rd_status rd_loan_open(const cJSON *loan, rd_dataset **out, rd_error *err) {
     RD_TRY(dataset->metadata ? rd_json_merge(dataset->metadata, rd_json_get(loan, "metadata"), err)
                              : rd_fail_memory(err));
     rd_frames **const parts[RD_PART_COUNT] = {&dataset->data, &dataset->flats, &dataset->darks};
-    for (int i = 0; i < RD_PART_COUNT; i++) {
-        const cJSON *part = i == RD_PART_DATA ? loan : rd_json_get(loan, rd_part_names[i]);
-        if (part)
-            RD_TRY(open_part(part, &file, &layout, parts[i], err));
-    }
+    for (int i = 0; i < RD_PART_COUNT; i++)
+        RD_TRY(open_part(loan, i, &file, &layout, parts[i], err));
     *out = dataset;
     return RD_OK;
 done:
     rd_dataset_close(dataset);
     rd_error_prefix(err, "the array '%s'", file.name);
     return st;
+}
+
+rd_named_arrays rd_loan_arrays(const cJSON *loans) {
+    return (rd_named_arrays){(void *)loans, .open = open_loan};
 }

@@ -1,5 +1,5 @@
 /* Which arrays stay on the devices: checkpoints and eviction. */
-#include "server/store/entry.h"
+#include "server/store/state.h"
 
 #include "operators/base/clock.h"
 #include "operators/base/file.h"
@@ -37,41 +37,46 @@ done:
     return st;
 }
 
-/* Takes over the caller's reference. An unsaved entry is never evicted, so its buffer stays. */
-static rd_status save_and_release(rd_entry *entry, rd_error *err) {
-    rd_store *store = entry->store;
+/* An entry that is not on disk is never evicted, so its buffer stays during the checkpoint. */
+rd_status rd_store_save(rd_store *store, rd_entry *entry, rd_error *err) {
     pthread_mutex_lock(&entry->transfer);
     pthread_mutex_lock(&store->lock);
-    rd_buffer *unsaved = entry->state == RD_ENTRY_UNSAVED ? entry->part[RD_PART_DATA].buffer : NULL;
+    rd_buffer *unsaved =
+        entry->state == RD_ENTRY_ON_DEVICE ? entry->part[RD_PART_DATA].buffer : NULL;
     pthread_mutex_unlock(&store->lock);
-    const rd_status st = unsaved ? write_checkpoint(entry, unsaved, err) : RD_OK;
+    rd_status st = unsaved ? write_checkpoint(entry, unsaved, err) : RD_OK;
     pthread_mutex_lock(&store->lock);
     if (unsaved && st == RD_OK)
-        entry->state = RD_ENTRY_SAVED;
+        entry->state = RD_ENTRY_ON_DISK;
     entry->save_due = rd_now() + RETRY_SECONDS;
     pthread_mutex_unlock(&store->lock);
     pthread_mutex_unlock(&entry->transfer);
-    if (st != RD_OK)
-        rd_error_prefix(err, "cannot save the array '%s'", entry->name);
-    rd_entry_release(entry);
-    return st;
+    if (st == RD_OK)
+        st = rd_store_record(store, entry, err);
+    return st == RD_OK ? st : rd_error_within(err, "cannot save the array '%s'", entry->name);
+}
+
+static bool is_unsaved(const rd_binding *binding) {
+    return binding->current != binding->recorded;
 }
 
 /* The unsaved entry that is due first, or NULL. Call it under the lock. */
 static rd_entry *next_unsaved(const rd_store *store) {
     rd_entry *first = NULL;
-    for (rd_entry *entry = store->entries; entry; entry = entry->next)
-        if (entry->state == RD_ENTRY_UNSAVED && (!first || entry->save_due < first->save_due))
+    for (size_t i = 0; i < store->count; i++) {
+        rd_entry *entry = store->bindings[i].current;
+        if (is_unsaved(&store->bindings[i]) && (!first || entry->save_due < first->save_due))
             first = entry;
+    }
     return first;
 }
 
 /* Call it under the lock, which it lets go of meanwhile. */
-static rd_status save_unlocked(rd_entry *entry, rd_error *err) {
-    rd_store *store = entry->store;
-    entry->references++;
+static rd_status save_unlocked(rd_store *store, rd_entry *entry, rd_error *err) {
+    rd_entry_retain(entry);
     pthread_mutex_unlock(&store->lock);
-    const rd_status st = save_and_release(entry, err);
+    const rd_status st = rd_store_save(store, entry, err);
+    rd_entry_release(entry);
     pthread_mutex_lock(&store->lock);
     return st;
 }
@@ -87,30 +92,21 @@ void *rd_store_saver(void *context) {
         else if (entry->save_due > rd_now())
             rd_wait_until(&store->changed, &store->lock, entry->save_due);
         else
-            save_unlocked(entry, &ignored);
+            save_unlocked(store, entry, &ignored);
     }
     pthread_mutex_unlock(&store->lock);
     return NULL;
 }
 
 rd_status rd_store_flush(rd_store *store, const char *name, rd_error *err) {
-    if (name) {
-        rd_entry *entry = rd_store_find(store, name);
-        return entry ? save_and_release(entry, err) : RD_OK;
-    }
     rd_status st = RD_OK;
-    char done[sizeof store->entries->name] = "";
     pthread_mutex_lock(&store->lock);
-    /* One that cannot be saved must not cost the others. The list may change during each save. */
-    for (rd_entry *entry = store->entries; entry;) {
-        if (entry->state != RD_ENTRY_UNSAVED || strcmp(entry->name, done) <= 0) {
-            entry = entry->next;
-            continue;
-        }
-        memcpy(done, entry->name, sizeof done);
-        st = save_unlocked(entry, err) == RD_OK ? st : rd_error_status(err);
-        entry = store->entries;
-    }
+    /* One that cannot be saved must not cost the others. */
+    for (size_t i = 0; i < store->count; i++)
+        if (is_unsaved(&store->bindings[i]) &&
+            (!name || strcmp(name, store->bindings[i].current->name) == 0) &&
+            save_unlocked(store, store->bindings[i].current, err) != RD_OK)
+            st = rd_error_status(err);
     pthread_mutex_unlock(&store->lock);
     return st;
 }
@@ -118,20 +114,22 @@ rd_status rd_store_flush(rd_store *store, const char *name, rd_error *err) {
 typedef struct {
     size_t bytes;
     rd_entry *entry; /* with the part that was used longest ago */
-    rd_part *part;
+    rd_entry_part *part;
 } residents;
 
 /* Of one device, or of all for NULL. Call it under the lock. */
 static residents survey(const rd_store *store, const rd_device *device) {
     residents found = {0};
-    for (rd_entry *entry = store->entries; entry; entry = entry->next)
-        for (rd_part *part = entry->part; part < entry->part + RD_PART_COUNT; part++) {
+    for (size_t i = 0; i < store->count; i++) {
+        rd_entry *entry = store->bindings[i].current;
+        for (rd_entry_part *part = entry->part; part < entry->part + RD_PART_COUNT; part++) {
             if (!part->buffer || (device && rd_buffer_device(part->buffer) != device))
                 continue;
             found.bytes += rd_space_bytes(&part->space);
             if (!found.part || part->used_at < found.part->used_at)
                 found = (residents){found.bytes, entry, part};
         }
+    }
     return found;
 }
 
@@ -140,8 +138,8 @@ static bool evict_down_to(rd_store *store, const rd_device *device, size_t allow
     rd_status st = RD_OK;
     pthread_mutex_lock(&store->lock);
     for (residents now; st == RD_OK && (now = survey(store, device)).bytes > allowed;) {
-        if (now.entry->state == RD_ENTRY_UNSAVED) {
-            st = save_unlocked(now.entry, &ignored);
+        if (now.entry->state == RD_ENTRY_ON_DEVICE) {
+            st = save_unlocked(store, now.entry, &ignored);
             continue;
         }
         rd_buffer_release(now.part->buffer);
@@ -183,10 +181,9 @@ rd_store_counts rd_store_get_counts(rd_store *store) {
     pthread_mutex_lock(&store->lock);
     rd_store_counts counts = {.resident_bytes = survey(store, NULL).bytes,
                               .evictions = store->evictions};
-    for (const rd_entry *entry = store->entries; entry; entry = entry->next) {
-        counts.arrays++;
-        counts.unsaved += entry->state == RD_ENTRY_UNSAVED;
-    }
+    counts.arrays = store->count;
+    for (size_t i = 0; i < store->count; i++)
+        counts.unsaved += is_unsaved(&store->bindings[i]);
     pthread_mutex_unlock(&store->lock);
     return counts;
 }

@@ -1,5 +1,5 @@
 /* An entry, seen as a dataset. */
-#include "server/store/entry.h"
+#include "server/store/state.h"
 
 #include "operators/base/clock.h"
 #include "operators/io/blocks/transfer.h"
@@ -8,6 +8,7 @@
 
 typedef struct {
     rd_frames frames;
+    rd_store *store;
     rd_entry *entry;
     int part;
 } stored_frames;
@@ -37,21 +38,21 @@ done:
 }
 
 /* The part's copy on a device, retained, or NULL. */
-static rd_buffer *borrow(const stored_frames *stored, bool *is_original) {
+static rd_buffer *device_copy(const stored_frames *stored, bool *is_original) {
     rd_entry *entry = stored->entry;
-    rd_part *part = &entry->part[stored->part];
-    pthread_mutex_lock(&entry->store->lock);
+    rd_entry_part *part = &entry->part[stored->part];
+    pthread_mutex_lock(&stored->store->lock);
     rd_buffer *buffer = part->buffer ? rd_buffer_retain(part->buffer) : NULL;
     part->used_at = rd_now();
     *is_original = buffer && entry->made_on_device;
-    pthread_mutex_unlock(&entry->store->lock);
+    pthread_mutex_unlock(&stored->store->lock);
     return buffer;
 }
 
 static rd_status read_block(rd_frames *frames, const rd_box *box, void *host, rd_error *err) {
     const stored_frames *stored = (stored_frames *)frames;
     bool is_original = false;
-    rd_buffer *buffer = borrow(stored, &is_original);
+    rd_buffer *buffer = device_copy(stored, &is_original);
     /* A checkpoint may be unfinished, and is kept out of host memory, so the device is quicker. */
     const rd_status st = is_original ? read_device(buffer, &frames->space, box, host, err)
                                      : rd_entry_read(stored->entry, stored->part, box, host, err);
@@ -69,9 +70,9 @@ static rd_status upload(stored_frames *stored, rd_queue *queue, rd_buffer **out,
     const rd_box whole = rd_box_whole(&stored->frames.space);
     RD_CHECK(rd_block_upload(&stored->frames, &whole, queue, *out, err));
     RD_CHECK(rd_queue_finish(queue, err)); /* other queues will read it */
-    pthread_mutex_lock(&entry->store->lock);
+    pthread_mutex_lock(&stored->store->lock);
     entry->part[stored->part].buffer = rd_buffer_retain(*out);
-    pthread_mutex_unlock(&entry->store->lock);
+    pthread_mutex_unlock(&stored->store->lock);
     return RD_OK;
 }
 
@@ -82,10 +83,10 @@ static rd_status resident(rd_frames *frames, rd_queue *queue, rd_array **out, rd
     rd_status st = RD_OK;
     bool is_original = false;
     *out = NULL;
-    rd_buffer *buffer = borrow(stored, &is_original);
-    if (!buffer && rd_store_admit(entry->store, device, rd_space_bytes(&frames->space))) {
+    rd_buffer *buffer = device_copy(stored, &is_original);
+    if (!buffer && rd_store_admit(stored->store, device, rd_space_bytes(&frames->space))) {
         pthread_mutex_lock(&entry->transfer);
-        if (!(buffer = borrow(stored, &is_original)))
+        if (!(buffer = device_copy(stored, &is_original)))
             st = upload(stored, queue, &buffer, err);
         pthread_mutex_unlock(&entry->transfer);
     }
@@ -100,7 +101,8 @@ static void close_frames(rd_frames *frames) {
     free(frames);
 }
 
-static rd_status open_part(rd_entry *entry, int part, rd_frames **out, rd_error *err) {
+static rd_status open_part(rd_store *store, rd_entry *entry, int part, rd_frames **out,
+                           rd_error *err) {
     if (entry->part[part].space.rank == 0)
         return RD_OK;
     stored_frames *stored = NULL;
@@ -110,23 +112,21 @@ static rd_status open_part(rd_entry *entry, int part, rd_frames **out, rd_error 
                                .read = read_block,
                                .resident = resident,
                                .close = close_frames},
-                              entry,
+                              store,
+                              rd_entry_retain(entry),
                               part};
-    pthread_mutex_lock(&entry->store->lock);
-    entry->references++;
-    pthread_mutex_unlock(&entry->store->lock);
     *out = &stored->frames;
     return RD_OK;
 }
 
-rd_status rd_entry_open(rd_entry *entry, rd_dataset **out, rd_error *err) {
-    pthread_mutex_lock(&entry->store->lock);
+rd_status rd_store_open_entry(rd_store *store, rd_entry *entry, rd_dataset **out, rd_error *err) {
+    pthread_mutex_lock(&store->lock);
     const bool lost = entry->state == RD_ENTRY_LOST;
-    pthread_mutex_unlock(&entry->store->lock);
+    pthread_mutex_unlock(&store->lock);
     if (lost)
         return rd_fail(err, RD_ECONFLICT, NULL,
-                       "the array '%s' was lost: the service was killed before it was saved, or "
-                       "its file is damaged; compute or upload it again",
+                       "the array '%s' is lost: its file in --data-dir is missing or cut "
+                       "short; compute or upload it again",
                        entry->name);
     rd_status st = RD_OK;
     rd_dataset *dataset = NULL;
@@ -136,9 +136,9 @@ rd_status rd_entry_open(rd_entry *entry, rd_dataset **out, rd_error *err) {
     dataset->flats_before = entry->flats_before;
     if (!(dataset->metadata = cJSON_Duplicate(entry->metadata, true)))
         RD_TRY(rd_fail_memory(err));
-    RD_TRY(open_part(entry, RD_PART_DATA, &dataset->data, err));
-    RD_TRY(open_part(entry, RD_PART_FLATS, &dataset->flats, err));
-    RD_TRY(open_part(entry, RD_PART_DARKS, &dataset->darks, err));
+    RD_TRY(open_part(store, entry, RD_PART_DATA, &dataset->data, err));
+    RD_TRY(open_part(store, entry, RD_PART_FLATS, &dataset->flats, err));
+    RD_TRY(open_part(store, entry, RD_PART_DARKS, &dataset->darks, err));
     *out = dataset;
     return RD_OK;
 done:

@@ -84,7 +84,8 @@ typedef struct {
     uint count;
 } batch;
 
-#if PERMUTE_BITS == 512 && !RD_FLOAT64
+/* PoCL 5 and 6 make code that crashes from these hints, so the host asks for them by HINTS. */
+#if PERMUTE_BITS == 512 && !RD_FLOAT64 && HINTS
 
 /* The loop is bound by loads, of whatever size, so these share theirs among the terms. Each empty
  * `asm` keeps the compiler from undoing that. */

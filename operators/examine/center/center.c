@@ -128,8 +128,11 @@ static rd_status try_finder(const rd_rays *rays, finder_fn *find, const char *me
     if (estimate.error >= best->error || confidence < LEAST_CONFIDENCE)
         return RD_OK;
     *best = estimate;
-    *out = (rd_center){
-        .found = true, .center = estimate.center, .confidence = confidence, .method = method};
+    *out = (rd_center){.found = true,
+                       .center = estimate.center,
+                       .error = estimate.error,
+                       .confidence = confidence,
+                       .method = method};
     return RD_OK;
 }
 
@@ -154,39 +157,18 @@ static rd_status find(const rd_rays *rays, rd_center *out, rd_error *err) {
     return RD_OK;
 }
 
-typedef struct {
-    const rd_geometry *geometry;
-    rd_space space;
-    rd_center *out;
-} search;
-
-static rd_status find_in_samples(void *context, void *samples, rd_error *err) {
-    const search *s = context;
+rd_status rd_find_center(const rd_geometry *geometry, const float *samples, size_t rows,
+                         rd_center *out, rd_error *err) {
     rd_status st = RD_OK;
-    rd_rays rays;
-    RD_TRY(rd_rays_open(s->geometry, &s->space, samples, &rays, err));
-    RD_TRY(find(&rays, s->out, err));
-done:
-    rd_rays_close(&rays);
-    return st;
-}
-
-rd_status rd_find_center(const rd_geometry *geometry, const rd_array *data, rd_center *out,
-                         rd_error *err) {
-    search s = {geometry, rd_space_as_frames(&data->space), out};
-    if (s.space.dim[0] != geometry->views || s.space.dim[2] != geometry->bins ||
-        (s.space.dtype != RD_FLOAT32 && s.space.dtype != RD_FLOAT64))
-        return rd_fail(err, RD_EINVALID, "data",
-                       "the data is %s, but finding the centre needs %zu views of %zu bins, as "
-                       "float32 or float64",
-                       rd_space_text(&data->space).text, geometry->views, geometry->bins);
+    rd_rays rays = {0};
+    const rd_space space = rd_space3(RD_FLOAT32, geometry->views, rows, geometry->bins);
     *out = (rd_center){.center = (double)(geometry->bins - 1) / 2};
     if (!geometry->angles || geometry->pitch != 0)
         out->method = "the scan is not a circular orbit";
     else if (geometry->views < 2 || geometry->bins < FEWEST_BINS)
         out->method = "there are too few views or bins";
-    else
-        return rd_buffer_consume(data->queue, data->buffer, rd_space_bytes(&s.space),
-                                 find_in_samples, &s, err);
-    return RD_OK;
+    else if ((st = rd_rays_open(geometry, &space, samples, &rays, err)) == RD_OK)
+        st = find(&rays, out, err);
+    rd_rays_close(&rays);
+    return st;
 }

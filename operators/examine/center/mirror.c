@@ -45,9 +45,9 @@ static match match_at(const rd_pyramid *pyramid, size_t scale, long twice) {
     double product = 0, energy = 0;
     long longest = 0;
     for (size_t line = 0; line < 2 * slopes->count; line += 2) {
-        const rd_run other = slopes->valid[line + 1];
-        const rd_run run =
-            rd_run_overlap(slopes->valid[line], (rd_run){other.first - shift, other.end - shift});
+        const rd_stretch other = slopes->valid[line + 1];
+        const rd_stretch run = rd_stretch_overlap(
+            slopes->valid[line], (rd_stretch){other.first - shift, other.end - shift});
         if (run.end - run.first < SHORTEST_OVERLAP)
             continue;
         const double *a = pyramid->energy[scale] + line * (length + 1), *b = a + length + 1;
@@ -112,7 +112,7 @@ static long tried_position(long index, long count, long length) {
 /* The strongest other peak. Ripples on the best one's own flanks do not count. */
 static double rival_strength(const match *matches, const double *strengths, long count, long best) {
     const double half = matches[best].correlation / 2;
-    rd_run peak = {best, best + 1};
+    rd_stretch peak = {best, best + 1};
     double rival = 0;
     while (peak.first > 0 && matches[peak.first - 1].correlation > half)
         peak.first--;

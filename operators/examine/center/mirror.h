@@ -9,7 +9,7 @@ enum { RD_MOST_SCALES = 40 };
 
 typedef struct {
     long first, end;
-} rd_run;
+} rd_stretch;
 
 /* Lines 2i and 2i + 1 are a pair. Start it as {0}. */
 typedef struct {
@@ -17,15 +17,15 @@ typedef struct {
     size_t rows;        /* consecutive pairs come from this many detector rows in turn */
     size_t independent; /* how many of the pairs are separate evidence */
     float *values;
-    rd_run *valid; /* of each line */
+    rd_stretch *valid; /* of each line */
 } rd_line_pairs;
 
 static inline float *rd_line(const rd_line_pairs *pairs, size_t line) {
     return pairs->values + line * pairs->length;
 }
 
-static inline rd_run rd_run_overlap(rd_run a, rd_run b) {
-    return (rd_run){RD_MAX(a.first, b.first), RD_MIN(a.end, b.end)};
+static inline rd_stretch rd_stretch_overlap(rd_stretch a, rd_stretch b) {
+    return (rd_stretch){RD_MAX(a.first, b.first), RD_MIN(a.end, b.end)};
 }
 
 /* Zeroed, and valid throughout. On failure too, the caller frees them. */

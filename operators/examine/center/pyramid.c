@@ -14,7 +14,7 @@ rd_status rd_line_pairs_new(size_t count, size_t length, rd_line_pairs *pairs, r
     RD_CHECK(RD_ALLOC(pairs->values, 2 * count * length, err));
     RD_CHECK(RD_ALLOC(pairs->valid, 2 * count, err));
     for (size_t line = 0; line < 2 * count; line++)
-        pairs->valid[line] = (rd_run){0, (long)length};
+        pairs->valid[line] = (rd_stretch){0, (long)length};
     return RD_OK;
 }
 
@@ -29,7 +29,7 @@ static void despeckle(const rd_line_pairs *from, rd_line_pairs *to) {
     for (size_t line = 0; line < 2 * from->count; line++) {
         const float *in = rd_line(from, line);
         float *out = rd_line(to, line);
-        const rd_run run = from->valid[line];
+        const rd_stretch run = from->valid[line];
         for (long i = run.first; i < run.end; i++) {
             const float a = in[RD_MAX(i - 1, run.first)], b = in[RD_MIN(i + 1, run.end - 1)];
             const float low = RD_MIN(a, b), high = RD_MAX(a, b), capped = RD_MIN(in[i], high);
@@ -65,7 +65,7 @@ static bool subtract_static(rd_line_pairs *lines) {
 static void halve(rd_line_pairs *lines) {
     for (size_t line = 0; line < 2 * lines->count; line++) {
         float *values = rd_line(lines, line);
-        const rd_run run = {(lines->valid[line].first + 1) / 2, lines->valid[line].end / 2};
+        const rd_stretch run = {(lines->valid[line].first + 1) / 2, lines->valid[line].end / 2};
         for (long i = run.first; i < run.end; i++)
             values[i] = (values[2 * i] + values[2 * i + 1]) / 2;
         lines->valid[line] = run;
@@ -78,14 +78,14 @@ static void take_slopes(const rd_line_pairs *lines, size_t line, rd_line_pairs *
     const float *in = rd_line(lines, line);
     float *out = rd_line(slopes, line);
     const long length = (long)slopes->length;
-    const rd_run run = {lines->valid[line].first + RADIUS, lines->valid[line].end - RADIUS};
+    const rd_stretch run = {lines->valid[line].first + RADIUS, lines->valid[line].end - RADIUS};
     const bool mirrored = line % 2;
     for (long i = run.first; i < run.end; i++) {
         const float slope = SLOPE[0] * (in[i + 1] - in[i - 1]) +
                             SLOPE[1] * (in[i + 2] - in[i - 2]) + SLOPE[2] * (in[i + 3] - in[i - 3]);
         out[mirrored ? length - 1 - i : i] = mirrored ? -slope : slope;
     }
-    slopes->valid[line] = mirrored ? (rd_run){length - run.end, length - run.first} : run;
+    slopes->valid[line] = mirrored ? (rd_stretch){length - run.end, length - run.first} : run;
     for (long i = 0; i < length; i++)
         energy[i + 1] = energy[i] + (double)out[i] * out[i];
 }

@@ -170,14 +170,14 @@ typedef struct {
 /* Adds the parallel projection at `angle` to one side of a pair for each row, from `first` on. */
 static void add_projection(const rd_rays *rays, const column *columns, double angle,
                            rd_line_pairs *pairs, size_t first) {
-    rd_run run = {0, 0};
+    rd_stretch run = {0, 0};
     size_t place = 0;
     for (size_t i = 0; i < pairs->length; i++) {
         const column *c = &columns[i];
         double later;
         if (!locate(rays, angle + c->fan, &place, &later))
             continue;
-        run = (rd_run){run.end ? run.first : (long)i, (long)i + 1};
+        run = (rd_stretch){run.end ? run.first : (long)i, (long)i + 1};
         for (size_t row = 0; row < rays->rows; row++) {
             const double a = sample(rays, place, row, c->bin);
             const double b = sample(rays, place + 1, row, c->bin);
@@ -192,7 +192,7 @@ static void add_projection(const rd_rays *rays, const column *columns, double an
         }
     }
     for (size_t row = 0; row < rays->rows; row++)
-        pairs->valid[first + 2 * row] = rd_run_overlap(pairs->valid[first + 2 * row], run);
+        pairs->valid[first + 2 * row] = rd_stretch_overlap(pairs->valid[first + 2 * row], run);
 }
 
 /* Of `views` angles, `angles` evenly spread ones each start a sum of `averaged`. */

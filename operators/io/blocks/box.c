@@ -63,7 +63,7 @@ struct runs {
     rd_box whole;
     const rd_box *box;
     size_t length, piece;
-    rd_run_fn *visit;
+    rd_stretch_fn *visit;
     void *context;
 };
 
@@ -83,7 +83,7 @@ static rd_status visit_piece(void *context, size_t item, rd_error *err) {
     return RD_OK;
 }
 
-rd_status rd_box_runs(const rd_space *space, const rd_box *box, rd_run_fn *visit, void *context,
+rd_status rd_box_runs(const rd_space *space, const rd_box *box, rd_stretch_fn *visit, void *context,
                       rd_error *err) {
     const size_t size = rd_dtype_size(space->dtype);
     struct runs runs = {rd_box_whole(space), box,   box->count[2],
@@ -102,7 +102,7 @@ rd_status rd_box_runs(const rd_space *space, const rd_box *box, rd_run_fn *visit
 static _Thread_local bool spreading;
 
 struct spread {
-    rd_work_fn *work;
+    rd_item_fn *work;
     void *context;
 };
 
@@ -114,7 +114,7 @@ static rd_status work_alone(void *context, size_t item, rd_error *err) {
     return st;
 }
 
-static rd_status spread_over(size_t worth, size_t count, rd_work_fn *work, void *context,
+static rd_status spread_over(size_t worth, size_t count, rd_item_fn *work, void *context,
                              rd_error *err) {
     if (spreading || count < 2 || worth < 2)
         return rd_parallel_for(count, 1, work, context, err);
@@ -123,12 +123,12 @@ static rd_status spread_over(size_t worth, size_t count, rd_work_fn *work, void 
     return rd_parallel_for(count, RD_MIN(worth, cores), work_alone, &spread, err);
 }
 
-rd_status rd_spread(size_t count, size_t bytes, rd_work_fn *work, void *context, rd_error *err) {
+rd_status rd_spread(size_t count, size_t bytes, rd_item_fn *work, void *context, rd_error *err) {
     return spread_over(RD_MIN(bytes / BYTES_PER_THREAD, (size_t)MOST_THREADS), count, work, context,
                        err);
 }
 
-rd_status rd_spread_decoding(size_t count, size_t bytes, size_t threads, rd_work_fn *work,
+rd_status rd_spread_decoding(size_t count, size_t bytes, size_t threads, rd_item_fn *work,
                              void *context, rd_error *err) {
     return spread_over(RD_MIN(bytes / DECODED_BYTES_PER_THREAD, threads), count, work, context,
                        err);

@@ -19,14 +19,15 @@ void rd_box_copy(void *to, const rd_box *to_box, const void *from, const rd_box 
 bool rd_box_next(const rd_space *space, size_t bytes, rd_box *box);
 
 /* `count` samples that lie together, at `index` in the array and at `dense` in the block. */
-typedef rd_status rd_run_fn(void *context, size_t index, size_t dense, size_t count, rd_error *err);
+typedef rd_status rd_stretch_fn(void *context, size_t index, size_t dense, size_t count,
+                                rd_error *err);
 /* Covers a block with runs of moderate length, on several threads if it is large. */
-rd_status rd_box_runs(const rd_space *space, const rd_box *box, rd_run_fn *visit, void *context,
+rd_status rd_box_runs(const rd_space *space, const rd_box *box, rd_stretch_fn *visit, void *context,
                       rd_error *err);
 
 /* rd_parallel_for, with as many threads as work on `bytes` of samples is worth; but with one when
  * it is called from such work. */
-rd_status rd_spread(size_t count, size_t bytes, rd_work_fn *work, void *context, rd_error *err);
+rd_status rd_spread(size_t count, size_t bytes, rd_item_fn *work, void *context, rd_error *err);
 /* The same for decoding, which is worth a thread for fewer bytes, on at most `threads`. */
-rd_status rd_spread_decoding(size_t count, size_t bytes, size_t threads, rd_work_fn *work,
+rd_status rd_spread_decoding(size_t count, size_t bytes, size_t threads, rd_item_fn *work,
                              void *context, rd_error *err);

@@ -19,7 +19,7 @@ struct rd_frames {
     /* Optional, for arrays that live on a device: gives the whole array there, to be read only, or
      * leaves *out NULL when it cannot. */
     rd_status (*resident)(rd_frames *frames, rd_queue *queue, rd_array **out, rd_error *err);
-    void (*close)(rd_frames *frames);
+    void (*close)(rd_frames *frames); /* NULL for an array that is only lent */
 };
 
 /* A block as a rank-3 device array in the stored type, by the fastest way. To be read only. */
@@ -55,6 +55,9 @@ rd_status rd_frames_reshape(rd_frames **frames, const rd_space *space, rd_error 
 rd_status rd_frames_own(rd_frames **frames, void *object, void (*release)(void *), rd_error *err);
 /* Frames indices[0], indices[1], ... */
 rd_status rd_frames_select(rd_frames **frames, const size_t *indices, size_t count, rd_error *err);
+/* The same along any axis of the frames, of an array that stays the caller's. The indices rise. */
+rd_status rd_frames_pick(rd_frames *from, int axis, const size_t *indices, size_t count,
+                         rd_frames **out, rd_error *err);
 rd_status rd_frames_convert(rd_frames **frames, rd_dtype dtype, rd_scaling scaling, rd_error *err);
 /* Scaled values, as floats; the samples as they are if the scaling changes nothing. */
 rd_status rd_frames_scale(rd_frames **frames, rd_scaling scaling, rd_error *err);
@@ -68,6 +71,6 @@ typedef rd_status rd_block_fn(void *context, const rd_box *box, const void *samp
 rd_status rd_frames_scan(rd_frames *frames, rd_block_fn *visit, void *context, rd_error *err);
 
 static inline void rd_frames_close(rd_frames *frames) {
-    if (frames)
+    if (frames && frames->close)
         frames->close(frames);
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 static rd_status visit_piece(void *context, void *host, rd_error *err) {
     const piece *p = context;
-    return p->from ? p->from->read(p->from, &p->box, host, err)
+    return p->from ? rd_blame_input(NULL, p->from->read(p->from, &p->box, host, err), err)
                    : p->visit(p->context, &p->box, host, err);
 }
 

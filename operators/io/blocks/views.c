@@ -9,7 +9,8 @@ struct view {
     rd_frames frames;
     rd_frames *inner;
     rd_scaling scaling;
-    int order[3];
+    int order[3], axis;
+    bool borrows;
     bool flips_rows, flips_columns;
     void *object;
     void (*release)(void *);
@@ -18,7 +19,8 @@ struct view {
 
 static void close_view(rd_frames *frames) {
     struct view *view = (struct view *)frames;
-    rd_frames_close(view->inner);
+    if (!view->borrows)
+        rd_frames_close(view->inner);
     if (view->release)
         view->release(view->object);
     free(view);
@@ -222,6 +224,41 @@ rd_status rd_frames_select(rd_frames **frames, const size_t *indices, size_t cou
     if (!view)
         return rd_fail_memory(err);
     memcpy(view->indices, indices, count * sizeof *indices);
+    return RD_OK;
+}
+
+static rd_status read_picked(rd_frames *frames, const rd_box *box, void *host, rd_error *err) {
+    const struct view *view = (struct view *)frames;
+    const int axis = view->axis;
+    const size_t *indices = view->indices + box->first[axis];
+    const size_t bytes = (axis == 1 ? box->count[2] : 1) * rd_dtype_size(frames->space.dtype);
+    rd_box covering = *box;
+    covering.first[axis] = indices[0];
+    covering.count[axis] = indices[box->count[axis] - 1] + 1 - indices[0];
+    void *samples = NULL;
+    RD_CHECK(rd_frames_fetch(view->inner, &covering, &samples, err));
+    for (size_t outer = 0; outer < box->count[0] * (axis == 1 ? 1 : box->count[1]); outer++)
+        for (size_t i = 0; i < box->count[axis]; i++)
+            memcpy((char *)host + (outer * box->count[axis] + i) * bytes,
+                   (char *)samples +
+                       (outer * covering.count[axis] + indices[i] - indices[0]) * bytes,
+                   bytes);
+    free(samples);
+    return RD_OK;
+}
+
+rd_status rd_frames_pick(rd_frames *from, int axis, const size_t *indices, size_t count,
+                         rd_frames **out, rd_error *err) {
+    rd_frames outer = {.space = rd_space_as_frames(&from->space),
+                       .read = axis ? read_picked : read_selected};
+    outer.space.dim[axis] = count;
+    struct view *view = wrap(&from, outer, count);
+    if (!view)
+        return rd_fail_memory(err);
+    view->axis = axis;
+    view->borrows = true;
+    memcpy(view->indices, indices, count * sizeof *indices);
+    *out = from;
     return RD_OK;
 }
 

@@ -6,35 +6,34 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { SLOTS = 256, COARSEST_STAMP_SECONDS = 2 };
+enum { SLOTS = 256, LONGEST_TEXT = 1 << 18, COARSEST_STAMP_SECONDS = 2 };
 
 static struct {
     rd_digest key;
-    char finding[RD_MEMO_BYTES];
+    char *text;
 } slots[SLOTS];
 static size_t oldest;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-void rd_memo_put(const rd_digest *key, const void *finding, size_t size) {
-    if (!*key->hex)
+void rd_memo_put(const rd_digest *key, const char *text) {
+    if (!*key->hex || strlen(text) > LONGEST_TEXT)
         return;
     pthread_mutex_lock(&lock);
+    free(slots[oldest].text);
     slots[oldest].key = *key;
-    if (size)
-        memcpy(slots[oldest].finding, finding, size);
+    slots[oldest].text = strdup(text);
     oldest = (oldest + 1) % SLOTS;
     pthread_mutex_unlock(&lock);
 }
 
-bool rd_memo_get(const rd_digest *key, void *finding, size_t size) {
-    size_t i = *key->hex ? 0 : SLOTS;
+char *rd_memo_get(const rd_digest *key) {
+    char *text = NULL;
     pthread_mutex_lock(&lock);
-    while (i < SLOTS && strcmp(slots[i].key.hex, key->hex) != 0)
-        i++;
-    if (i < SLOTS && size)
-        memcpy(finding, slots[i].finding, size);
+    for (size_t i = 0; i < SLOTS && !text; i++)
+        if (slots[i].text && strcmp(slots[i].key.hex, key->hex) == 0)
+            text = strdup(slots[i].text);
     pthread_mutex_unlock(&lock);
-    return i < SLOTS;
+    return text;
 }
 
 rd_digest rd_source_version(const rd_source *source, const char *dataset) {

@@ -4,13 +4,10 @@
 #include "operators/base/hash.h"
 #include "operators/io/files/source.h"
 
-#include <stdbool.h>
-
-enum { RD_MEMO_BYTES = 32 };
-
-/* `size` is at most RD_MEMO_BYTES, and may be 0. Nothing is kept under an empty key. */
-void rd_memo_put(const rd_digest *key, const void *finding, size_t size);
-bool rd_memo_get(const rd_digest *key, void *finding, size_t size);
+/* Nothing is kept under an empty key. */
+void rd_memo_put(const rd_digest *key, const char *text);
+/* A copy, which the caller frees; or NULL. */
+char *rd_memo_get(const rd_digest *key);
 
 /* Changes whenever the file does. It is empty for bytes in memory, and for a file so new that
  * another write could leave its time stamps as they are. */

@@ -5,7 +5,10 @@
 #include "operators/base/space.h"
 
 #include <fcntl.h>
+#include <glob.h>
+#include <libgen.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -21,25 +24,72 @@ rd_status rd_error_without_path(rd_error *err, const char *what) {
     return rd_error_status(err);
 }
 
-rd_status rd_folder_temporary(const char *prefix, char **path, rd_error *err) {
+/* A lock tells the part of a living process from that of a killed one. */
+static void mark_in_use(int fd) {
+    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+}
+
+static void remove_abandoned(const char *prefix) {
+    rd_text pattern = {0};
+    glob_t parts = {0};
+    for (const char *c = prefix; *c; c++)
+        rd_text_printf(&pattern, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
+    rd_text_puts(&pattern, ".????????????.part");
+    if (!pattern.failed)
+        glob(pattern.data, GLOB_NOSORT, NULL, &parts);
+    for (size_t i = 0; i < parts.gl_pathc; i++) {
+        struct flock lock = {.l_type = F_WRLCK};
+        const int fd = open(parts.gl_pathv[i], O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        if (fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK)
+            rd_path_remove(parts.gl_pathv[i]);
+        if (fd >= 0)
+            close(fd);
+    }
+    globfree(&parts);
+    rd_text_free(&pattern);
+}
+
+static rd_status name_part(const char *prefix, char **path, rd_error *err) {
     char suffix[13];
     RD_CHECK(rd_random_hex(suffix, sizeof suffix, err));
-    RD_CHECK(rd_string_printf(path, err, "%s.%s.part", prefix, suffix));
-    if (mkdir(*path, 0777) == 0)
+    return rd_string_printf(path, err, "%s.%s.part", prefix, suffix);
+}
+
+rd_status rd_folder_temporary(const char *prefix, char **path, int *fd, rd_error *err) {
+    remove_abandoned(prefix);
+    RD_CHECK(name_part(prefix, path, err));
+    if (mkdir(*path, 0777) == 0 && (*fd = open(*path, O_RDONLY | O_CLOEXEC)) >= 0) {
+        mark_in_use(*fd);
         return RD_OK;
+    }
     const rd_status st = rd_fail_errno(err, "cannot create the folder %s", rd_base_name(prefix));
     free(*path);
     *path = NULL;
     return st;
 }
 
-rd_status rd_sink_create(rd_sink *sink, const char *path, rd_error *err) {
+static int open_nameless(const char *path) {
+    char *copy = strdup(path);
+    const int fd = copy && access("/proc/self/fd", X_OK) == 0
+                       ? open(dirname(copy), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
+                       : -1;
+    free(copy);
+    return fd;
+}
+
+rd_status rd_sink_create(rd_sink *sink, const char *path, bool needs_name, rd_error *err) {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    const bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
         return rd_fail(err, RD_EINVALID, NULL, "%s exists and is not a plain file; name a file",
                        rd_base_name(path));
-    if (rd_file_temporary(path, &sink->temporary, &sink->fd, err))
+    remove_abandoned(path);
+    if ((needs_name || (sink->fd = open_nameless(path)) < 0) &&
+        rd_file_temporary(path, &sink->temporary, &sink->fd, err))
         return rd_error_without_path(err, rd_base_name(path));
+    mark_in_use(sink->fd);
+    if (exists)
+        fchmod(sink->fd, status.st_mode & 0777);
     struct rlimit limit;
     sink->size_limit = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
     sink->on_disk = true;
@@ -50,10 +100,11 @@ rd_status rd_sink_scratch(rd_sink *sink, const char *folder, uint64_t size, rd_e
     if (size > RD_SMALL_BYTES) {
         char *prefix = NULL;
         RD_CHECK(rd_string_printf(&prefix, err, "%s/radond-scratch", folder));
-        const rd_status st = rd_sink_create(sink, prefix, err);
+        const rd_status st = rd_sink_create(sink, prefix, false, err);
         free(prefix);
         RD_CHECK(st);
-        unlink(sink->temporary);
+        if (sink->temporary)
+            unlink(sink->temporary);
         free(sink->temporary);
         sink->temporary = NULL;
     }
@@ -162,6 +213,13 @@ rd_status rd_sink_commit(rd_sink *sink, const char *path, bool durable, rd_error
     const int copy = fcntl(sink->fd, F_DUPFD_CLOEXEC, 0);
     if (copy >= 0 && close(copy) != 0)
         return rd_fail_errno(err, "cannot write the file");
+    if (!sink->temporary) {
+        char own[32];
+        snprintf(own, sizeof own, "/proc/self/fd/%d", sink->fd);
+        RD_CHECK(name_part(path, &sink->temporary, err));
+        if (linkat(AT_FDCWD, own, AT_FDCWD, sink->temporary, AT_SYMLINK_FOLLOW) != 0)
+            return rd_fail_errno(err, "cannot create %s", rd_base_name(path));
+    }
     if (rd_file_commit(sink->temporary, path, durable, err))
         return rd_error_without_path(err, rd_base_name(path));
     free(sink->temporary);

@@ -12,13 +12,14 @@ typedef struct {
     bool on_disk;
     rd_text memory;
     int fd;
-    char *temporary; /* the path until the commit; NULL for a scratch file */
+    char *temporary; /* the path until the commit; NULL for a file without a name */
     uint64_t size, size_limit;
     rd_mapping *mapping; /* see rd_sink_share */
 } rd_sink;
 
-/* A new file that can be committed as `path`. */
-rd_status rd_sink_create(rd_sink *sink, const char *path, rd_error *err);
+/* A new file that can be committed as `path`. Unless it `needs_name`, it has none till then where
+ * the file system allows, so a killed process leaves nothing. What one did leave is removed. */
+rd_status rd_sink_create(rd_sink *sink, const char *path, bool needs_name, rd_error *err);
 /* A nameless file of `size` bytes, ready for several writers; in memory if it is small. */
 rd_status rd_sink_scratch(rd_sink *sink, const char *folder, uint64_t size, rd_error *err);
 /* Fails with RD_ENOSPACE unless `extra` more bytes would fit. */
@@ -37,7 +38,8 @@ rd_status rd_sink_commit(rd_sink *sink, const char *path, bool durable, rd_error
 /* Removes what was not committed. */
 void rd_sink_close(rd_sink *sink);
 
-/* Makes the folder "<prefix>.<random>.part". The caller frees *path. */
-rd_status rd_folder_temporary(const char *prefix, char **path, rd_error *err);
+/* Makes the folder "<prefix>.<random>.part", and removes those that killed processes left. The
+ * caller frees *path, and closes *fd once it is done with the folder. */
+rd_status rd_folder_temporary(const char *prefix, char **path, int *fd, rd_error *err);
 /* Rewords a failed operation on a file, so that it names `what` in place of a path. */
 rd_status rd_error_without_path(rd_error *err, const char *what);

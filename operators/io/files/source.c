@@ -73,3 +73,8 @@ const char *rd_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+const char *rd_inner_path(const char *name) {
+    const char *mark = name ? strstr(name, "::/") : NULL;
+    return mark ? mark + 2 : NULL;
+}

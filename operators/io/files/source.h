@@ -20,5 +20,7 @@ rd_status rd_path_within(const char *root, const char *name, char **path, rd_err
 /* The same for a name that `file` refers to, and that starts from its folder. */
 rd_status rd_path_beside(const char *root, const char *file, const char *name, char **path,
                          rd_error *err);
+/* The "/path" of a name FILE::/path, or NULL. */
+const char *rd_inner_path(const char *name);
 /* What follows the last slash. */
 const char *rd_base_name(const char *path);

@@ -22,7 +22,9 @@ typedef struct {
      *   that made it;  "layout", "transpose": how its own axes are ordered;  "info": the report;
      *   "defaults": other parameters that the file implies, such as log and open_beam;
      *   "timing": "flat_positions", the number of views before each flat, and "exposures", lists
-     *   for "data", "flats" and "darks";  "findings": what the reader put right */
+     *   for "data", "flats" and "darks";  "reader_findings": what the reader put right;
+     *   "guesses": parameters that examining may overrule;  "places": of a series' frames among the
+     * views; "angle": of a single frame, in degrees */
     cJSON *metadata;
 } rd_dataset;
 
@@ -38,5 +40,6 @@ typedef struct {
     size_t max_decoding;
     rd_raw_layout raw;  /* of files without a header; its rank is 0 when there are none */
     bool raw_any_count; /* such a file may hold another number of frames, as flats do */
+    bool are_fields;    /* every frame is a flat, or every one a dark, whatever its name */
     bool as_stored;     /* a TIFF's orientation is not applied */
 } rd_read_options;

@@ -28,12 +28,15 @@ rd_status rd_document_adopt(const cJSON *document, cJSON *metadata, rd_error *er
     static const struct {
         const char *name;
         int types;
-    } members[] = {{"radond", cJSON_Number},   {"shape", cJSON_Array},
-                   {"content", cJSON_String},  {"geometry", cJSON_Object},
-                   {"layout", cJSON_String},   {"parameters", cJSON_Object},
-                   {"info", cJSON_Object},     {"transpose", cJSON_True | cJSON_False},
-                   {"defaults", cJSON_Object}, {"dtype", cJSON_String},
-                   {"window", cJSON_Array}};
+    } members[] = {{"radond", cJSON_Number},    {"shape", cJSON_Array},
+                   {"content", cJSON_String},   {"geometry", cJSON_Object},
+                   {"layout", cJSON_String},    {"parameters", cJSON_Object},
+                   {"info", cJSON_Object},      {"transpose", cJSON_True | cJSON_False},
+                   {"defaults", cJSON_Object},  {"dtype", cJSON_String},
+                   {"window", cJSON_Array},     {"voxel", cJSON_Array},
+                   {"origin", cJSON_Array},     {"given", cJSON_Object},
+                   {"not_given", cJSON_Object}, {"findings", cJSON_Array},
+                   {"inputs", cJSON_Array},     {"version", cJSON_String}};
     const double version = cJSON_GetNumberValue(rd_json_get(document, "radond"));
     if (version > RD_DOCUMENT_VERSION)
         return rd_fail(err, RD_EINVALID, NULL,
@@ -97,11 +100,21 @@ bool rd_document_window(const cJSON *document, double window[2]) {
     return isfinite(window[1] - window[0]);
 }
 
-double rd_document_pixel_size(const cJSON *document) {
-    const char *content = cJSON_GetStringValue(rd_json_get(document, "content"));
-    const double size =
-        cJSON_GetNumberValue(rd_json_get(rd_json_get(document, "geometry"), "pixel_size"));
-    return size > 0 && !(content && strcmp(content, "sinogram") == 0) ? size : 0;
+rd_voxel rd_document_voxel(const cJSON *document) {
+    const cJSON *geometry = rd_json_get(document, "geometry");
+    const double pixel_size = cJSON_GetNumberValue(rd_json_get(geometry, "pixel_size"));
+    rd_voxel voxel = {.unit = rd_json_text(geometry, "length_unit")};
+    for (int i = 0;
+         i < 3 && pixel_size > 0 && strcmp(rd_json_text(document, "content"), "sinogram") != 0;
+         i++) {
+        const double size =
+            cJSON_GetNumberValue(cJSON_GetArrayItem(rd_json_get(document, "voxel"), i));
+        const double origin =
+            cJSON_GetNumberValue(cJSON_GetArrayItem(rd_json_get(document, "origin"), i));
+        voxel.size[i] = size > 0 ? size : pixel_size;
+        voxel.origin[i] = isfinite(origin) ? origin : 0;
+    }
+    return voxel;
 }
 
 bool rd_shape_from_json(const cJSON *shape, rd_space *space) {
@@ -117,26 +130,30 @@ bool rd_shape_from_json(const cJSON *shape, rd_space *space) {
 
 rd_status rd_document_set_angles(cJSON *metadata, const double *angles, size_t count,
                                  const char *unit, rd_error *err) {
-    const bool radians = unit && strncasecmp(unit, "rad", 3) == 0;
+    const double radians = !unit                               ? 0
+                           : strncasecmp(unit, "rad", 3) == 0  ? 1
+                           : strncasecmp(unit, "mrad", 4) == 0 ? 1e-3
+                           : strncasecmp(unit, "urad", 4) == 0 ? 1e-6
+                                                               : 0;
     const bool degrees = unit && (strncasecmp(unit, "deg", 3) == 0 || strstr(unit, "\xb0"));
     cJSON *geometry = rd_json_section(metadata, "geometry");
     cJSON *list = count <= INT_MAX ? cJSON_CreateDoubleArray(angles, (int)count) : NULL;
     RD_CHECK(rd_json_set(geometry, "angles", list, err));
-    for (cJSON *angle = list && radians ? list->child : NULL; angle; angle = angle->next)
-        cJSON_SetNumberValue(angle, angle->valuedouble * (180 / M_PI));
+    for (cJSON *angle = list && radians > 0 ? list->child : NULL; angle; angle = angle->next)
+        cJSON_SetNumberValue(angle, angle->valuedouble * radians * (180 / M_PI));
     cJSON_DeleteItemFromObjectCaseSensitive(geometry, "angle_range");
     cJSON_DeleteItemFromObjectCaseSensitive(geometry, "angle_start");
-    if (radians || degrees)
+    if (radians > 0 || degrees)
         RD_CHECK(rd_json_set(geometry, "angle_unit", cJSON_CreateString("deg"), err));
     return RD_OK;
 }
 
 rd_status rd_document_add_finding(cJSON *metadata, const char *name, const char *message,
                                   rd_error *err) {
-    if (!cJSON_IsArray(rd_json_get(metadata, "findings")))
-        RD_CHECK(rd_json_set(metadata, "findings", cJSON_CreateArray(), err));
+    if (!cJSON_IsArray(rd_json_get(metadata, "reader_findings")))
+        RD_CHECK(rd_json_set(metadata, "reader_findings", cJSON_CreateArray(), err));
     cJSON *finding = cJSON_CreateObject();
-    cJSON_AddItemToArray(rd_json_get(metadata, "findings"), finding);
+    cJSON_AddItemToArray(rd_json_get(metadata, "reader_findings"), finding);
     RD_CHECK(rd_json_set(finding, "name", cJSON_CreateString(name), err));
     return rd_json_set(finding, "message", cJSON_CreateString(message), err);
 }

@@ -1,6 +1,7 @@
 /* The metadata document that results carry; see docs/formats.md. */
 #pragma once
 
+#include "operators/base/units.h"
 #include "operators/io/formats/format.h"
 #include "operators/text/json.h"
 
@@ -23,11 +24,15 @@ rd_status rd_document_read(const rd_reading *reading, uint64_t offset, uint64_t 
 rd_scaling rd_window_scaling(const double window[2], rd_dtype dtype);
 /* False when the document has no window. */
 bool rd_document_window(const cJSON *document, double window[2]);
-/* The voxel size of an image; 0 when it is not known, or the array is a sinogram. */
-double rd_document_pixel_size(const cJSON *document);
+/* An image's sizes along z, y and x, which are 0 when they are not known or it is a sinogram. */
+typedef struct {
+    double size[3], origin[3]; /* the latter is the first voxel's centre */
+    const char *unit;          /* as `length_unit` names it; "" for none */
+} rd_voxel;
+rd_voxel rd_document_voxel(const cJSON *document);
 /* Reads a list of positive whole numbers into the rank and dimensions. */
 bool rd_shape_from_json(const cJSON *shape, rd_space *space);
-/* Adds to "findings": something that the reader put right by itself. */
+/* Adds to "reader_findings": something that the reader put right by itself. */
 rd_status rd_document_add_finding(cJSON *metadata, const char *name, const char *message,
                                   rd_error *err);
 /* Sets geometry.angles, with angle_unit "deg" when `unit` (which may be NULL) names one. */

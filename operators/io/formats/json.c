@@ -11,9 +11,6 @@ static bool probe(const char *head, size_t size) {
     rd_text text = {0};
     rd_unicode_decode(&text, head, size);
     const char *first = rd_text_string(&text) + strspn(rd_text_string(&text), " \t\r\n");
-    /* Behind a comment or a fence it is still meant as JSON, and gets JSON's error. */
-    if ((strncmp(first, "//", 2) == 0 || strncmp(first, "```", 3) == 0) && strchr(first, '\n'))
-        first = strchr(first, '\n') + 1;
     /* Not "[Section]", with which settings files start. */
     const char *second = *first ? first + 1 + strspn(first + 1, " \t\r\n") : first;
     const bool found = *first == '{' || (*first == '[' && (strchr("[]{\"-.0123456789", *second) ||

@@ -12,7 +12,9 @@ struct rd_mrc_header {
     float lowest, highest, mean;
     int32_t space_group, extended_bytes, unused[2];
     char extended_type[4];
-    int32_t version, unused_too[10], imod_stamp, imod_flags, unused_three[9];
+    int32_t version, unused_too[4];
+    int16_t record[2]; /* SerialEM: its bytes, and flags for what it holds */
+    int32_t unused_also[5], imod_stamp, imod_flags, unused_three[9];
     float origin[3];
     char mark[4], machine[4];
     float deviation;

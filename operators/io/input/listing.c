@@ -3,8 +3,10 @@
 #include "operators/base/file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { LEVELS = 3, MOST_FILES = 1000000 };
 
@@ -94,9 +96,17 @@ static rd_status add_entries(rd_listing *listing, const rd_source *folder, int l
     if (!entries)
         return rd_fail_errno(err, "cannot list the folder %s", folder->name);
     rd_status st = RD_OK;
-    for (const struct dirent *entry = NULL; st == RD_OK && (entry = readdir(entries));)
+    while (st == RD_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(entries);
+        if (!entry) {
+            st = errno ? rd_fail_errno(err, "cannot list all of the folder %s", folder->name)
+                       : RD_OK;
+            break;
+        }
         if (!rd_name_is_hidden(entry->d_name))
             st = add_entry(listing, folder, entry->d_name, levels, err);
+    }
     closedir(entries);
     return st;
 }
@@ -116,8 +126,10 @@ rd_status rd_listing_add_folder(rd_listing *listing, const rd_source *folder, rd
 void rd_listing_free(rd_listing *listing) {
     for (size_t i = 0; i < listing->count; i++)
         free_file(&listing->files[i]);
-    if (listing->unpacked)
+    if (listing->unpacked) {
         rd_path_remove(listing->unpacked);
+        close(listing->unpacked_fd);
+    }
     free(listing->unpacked);
     free(listing->files);
     *listing = (rd_listing){0};

@@ -14,6 +14,7 @@ typedef struct {
     rd_listed *files;
     size_t count, capacity;
     char *unpacked; /* a scratch folder, or NULL */
+    int unpacked_fd;
 } rd_listing;
 
 bool rd_source_is_folder(const rd_source *source);

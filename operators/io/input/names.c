@@ -7,7 +7,6 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { GAPS_SHOWN = 8 };
 static const char digits[] = "0123456789";
 
 static bool is_letter(char c) {
@@ -54,8 +53,20 @@ static int compare_numbers(const char *a, const char *b) {
     return a_length == b_length ? strncmp(a, b, a_length) : a_length < b_length ? -1 : 1;
 }
 
+/* An angle's minus sign, and the "@0001" of a stack's later files, make no other pattern. */
+static const char *skip_ornament(const char *at, const char *start) {
+    if (*at == '@' && isdigit((unsigned char)at[1]))
+        return at + 1 + strspn(at + 1, digits);
+    return at + (*at == '-' && at > start && at[-1] == '_' && isdigit((unsigned char)at[1]));
+}
+
 static int compare(const char *a, const char *b, bool by_value) {
+    const char *const starts[2] = {a, b};
     while (*a || *b) {
+        if (!by_value) {
+            a = skip_ornament(a, starts[0]);
+            b = skip_ornament(b, starts[1]);
+        }
         if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
             const int order = by_value ? compare_numbers(a, b) : 0;
             if (order)
@@ -82,24 +93,25 @@ int rd_name_compare_patterns(const char *a, const char *b) {
     return compare(a, b, false);
 }
 
-bool rd_name_has_prefix(const char *name, const char *prefix) {
-    name = rd_base_name(name);
-    if (!*prefix || strncasecmp(name, prefix, strlen(prefix)) != 0)
-        return false;
-    name += strlen(prefix);
-    return isdigit((unsigned char)*name) && name[strspn(name, digits)] == '.';
+bool rd_name_is_like(const char *a, const char *b) {
+    const char *base = rd_base_name(a), *ends[2] = {strrchr(a, '.'), strrchr(b, '.')};
+    if (rd_name_compare_patterns(a, b) == 0)
+        return ends[0] && !strcasestr(".h5.hdf5.nxs.nx", ends[0]); /* those would be whole scans */
+    const rd_name_words words[2] = {rd_name_read_words(base), rd_name_read_words(rd_base_name(b))};
+    return ends[0] && ends[1] && strcmp(ends[0], ends[1]) == 0 &&
+           strncmp(a, b, (size_t)(base - a)) == 0 &&
+           ((words[0].flat & words[1].flat) || (words[0].dark & words[1].dark));
 }
 
-/* Where number `index` of the name starts, or NULL. */
-static const char *number_at(const char *name, size_t index) {
+const char *rd_name_number(const char *name, size_t index) {
     name = strpbrk(name, digits);
     for (; name && index > 0; index--)
         name = strpbrk(name + strspn(name, digits), digits);
     return name;
 }
 
-static uint64_t value_at(const char *name, size_t index) {
-    const char *number = number_at(name, index);
+uint64_t rd_name_value(const char *name, size_t index) {
+    const char *number = rd_name_number(name, index);
     return number ? strtoull(number, NULL, 10) : 0;
 }
 
@@ -107,68 +119,8 @@ double rd_name_last_number(const char *name) {
     double last = -1;
     name = rd_base_name(name);
     const char *extension = strrchr(name, '.');
-    for (size_t i = 0; number_at(name, i) && (!extension || number_at(name, i) < extension); i++)
-        last = (double)value_at(name, i);
+    for (size_t i = 0;
+         rd_name_number(name, i) && (!extension || rd_name_number(name, i) < extension); i++)
+        last = (double)rd_name_value(name, i);
     return last;
-}
-
-/* The smallest step of a number that always rises, or 0. */
-static uint64_t step_of(const char *const *names, size_t count, size_t index) {
-    uint64_t step = UINT64_MAX;
-    for (size_t i = 1; i < count; i++) {
-        const uint64_t before = value_at(names[i - 1], index);
-        const uint64_t value = value_at(names[i], index);
-        step = value > before ? RD_MIN(step, value - before) : 0;
-    }
-    return step;
-}
-
-static void print_renumbered(rd_text *text, const char *name, size_t index, uint64_t value) {
-    const char *number = number_at(name, index);
-    const size_t width = strspn(number, digits);
-    rd_text_printf(text, "%.*s%0*ju%s", (int)(number - name), name, *number == '0' ? (int)width : 0,
-                   (uintmax_t)value, number + width);
-}
-
-static void warn_of_gaps(const char *const *names, size_t count, size_t index, uint64_t step,
-                         rd_report *report) {
-    rd_text missing = {0};
-    size_t gaps = 0;
-    for (size_t i = 1; i < count; i++) {
-        const uint64_t before = value_at(names[i - 1], index);
-        const uint64_t value = value_at(names[i], index);
-        if ((value - before) / step < 2 || ++gaps > GAPS_SHOWN)
-            continue;
-        rd_text_puts(&missing, gaps > 1 ? ", " : "");
-        print_renumbered(&missing, names[i - 1], index, before + step);
-        if ((value - before) / step > 2) {
-            rd_text_puts(&missing, " to ");
-            print_renumbered(&missing, names[i - 1], index, value - step);
-        }
-    }
-    if (gaps > 0)
-        rd_report_warn(report,
-                       "the series has a gap, where it lacks %s%s; evenly spread angles will be "
-                       "wrong, so give the angles of the %zu files that are there",
-                       rd_text_string(&missing), gaps > GAPS_SHOWN ? " and more" : "", count);
-    rd_text_free(&missing);
-}
-
-void rd_names_check_numbers(const char *const *names, size_t count, rd_report *report) {
-    if (count < 2 || strcmp(names[0], names[count - 1]) == 0)
-        return;
-    for (size_t index = 0; number_at(names[0], index); index++) {
-        const uint64_t step = step_of(names, count, index);
-        if (step > 0) {
-            warn_of_gaps(names, count, index, step, report);
-            return;
-        }
-    }
-    size_t i = 1;
-    while (i + 1 < count && rd_name_last_number(names[i]) > rd_name_last_number(names[i - 1]))
-        i++;
-    rd_report_warn(report,
-                   "the numbers of the series repeat or start again, as from %s to %s; check that "
-                   "the files are one scan",
-                   names[i - 1], names[i]);
 }

@@ -13,10 +13,10 @@ rd_status rd_dataset_from_json(const cJSON *value, const rd_read_options *option
                                rd_report *report, rd_dataset **out, rd_error *err);
 void rd_dataset_close(rd_dataset *dataset);
 
-/* Reads JSON, a scanner's settings file or a list of angles, as an object of geometry parameters
- * by name. */
-rd_status rd_geometry_file_read(const rd_source *source, const rd_read_options *options,
-                                rd_report *report, cJSON **geometry, rd_error *err);
-/* The same as a metadata document, which also has the "defaults" that a scanner's file implies. */
+/* A JSON document as it is, or the record of a result in any format. */
+rd_status rd_record_file_read(const rd_source *source, const rd_read_options *options,
+                              cJSON **document, rd_error *err);
+/* Reads JSON, a scanner's settings file or a list of angles, as a metadata document with
+ * "geometry", and with the "defaults" and "guesses" of a scanner's file. */
 rd_status rd_geometry_file_describe(const rd_source *source, const rd_read_options *options,
                                     rd_report *report, cJSON **metadata, rd_error *err);

@@ -1,13 +1,15 @@
 #include "operators/io/input/roles.h"
 
+#include "operators/io/formats/angle_file.h"
+#include "operators/io/formats/raw.h"
 #include "operators/io/input/names.h"
-#include "operators/io/scanners/side_files.h"
+#include "operators/text/json.h"
 
 #include <string.h>
 
 enum { STRAYS_SHOWN = 8 };
 /* Side files are read in this order, and the later ones win. */
-enum role { DATA, FLAT, DARK, SETTINGS, GEOMETRY, ANGLES, STRAY };
+enum role { DATA, FLAT, DARK, SETTINGS, GEOMETRY, ANGLES, STRAY, PASSED_OVER };
 /* How surely a file holds frames. */
 enum content { UNKNOWN, TEXT, IMAGE };
 
@@ -27,7 +29,8 @@ struct sorting {
     bool references_only; /* every frame's name says flat or dark, so they are what was asked for */
 };
 
-static rd_status look_at(struct file *file, const rd_listed *listed, rd_error *err) {
+static rd_status look_at(struct file *file, const rd_listed *listed, const rd_read_options *options,
+                         rd_error *err) {
     rd_bytes bytes = {0};
     const rd_format *format = NULL;
     const char *name = listed->source.name;
@@ -37,14 +40,22 @@ static rd_status look_at(struct file *file, const rd_listed *listed, rd_error *e
         DATA,   UNKNOWN, 0};
     for (const char *c = name; *c && listed->found; c++)
         file->depth += *c == '/';
-    if (rd_bytes_open(&listed->source, &bytes, err) || rd_format_detect(&bytes, &format, err)) {
+    if (rd_bytes_open(&listed->source, &bytes, err) ||
+        rd_format_detect_for(options, &bytes, &format, err)) {
         rd_bytes_close(&bytes);
         return rd_error_within(err, "%s", name);
     }
     const bool text = format == &rd_format_csv || format == &rd_format_json;
-    file->content = text ? TEXT : format && format != &rd_format_zip ? IMAGE : UNKNOWN;
-    if (file->content != IMAGE && rd_is_scanner_file(&bytes))
+    file->content =
+        text ? TEXT
+        : format && format != &rd_format_zip &&
+                (format != &rd_format_raw || rd_raw_frames_in(&options->raw, bytes.size))
+            ? IMAGE
+            : UNKNOWN;
+    if (file->content != IMAGE && rd_scanner_detect(&listed->source))
         file->role = SETTINGS;
+    else if (format == &rd_format_container && listed->found && !rd_scanner_by_file_name(name))
+        file->role = PASSED_OVER;
     else if (format == &rd_format_json && file->words.geometry)
         file->role = GEOMETRY;
     else if ((text || format == &rd_format_npy) && file->words.angles)
@@ -71,58 +82,141 @@ static size_t pattern_end(const struct sorting *s, size_t first) {
     return end;
 }
 
-/* A word that every frame's name has, as in flat_fish_001.tif, tells nothing about any of them. */
-static void find_references(struct sorting *s) {
-    unsigned flat = ~0U;
-    unsigned dark = ~0U;
+static bool is_frame(const struct file *f) {
+    return f->role == DATA && (f->content == IMAGE || (f->content == TEXT && !f->listed->found));
+}
+
+static bool is_own_image(const struct sorting *s, const struct file *f) {
+    rd_reading reading = {&f->listed->source,
+                          .options =
+                              &(rd_read_options){.scratch_dir = s->reading->options->scratch_dir,
+                                                 .max_bytes = SIZE_MAX,
+                                                 .max_memory = s->reading->options->max_memory},
+                          .in_series = true, .shape_only = true};
+    rd_dataset dataset = {0};
+    rd_error told_later;
+    const bool own = rd_reading_open(&reading, &dataset, &told_later) == RD_OK &&
+                     strcmp(rd_json_text(dataset.metadata, "content"), "image") == 0;
+    rd_dataset_clear(&dataset);
+    return own;
+}
+
+/* Results that were saved into a scan's folder are no part of it. */
+static void pass_over_results(struct sorting *s) {
+    bool has_others = false;
     for (size_t first = 0, end = 0; first < s->count; first = end) {
         end = pattern_end(s, first);
-        for (struct file *f = s->files + first; f < s->files + end; f++) {
-            if (f->role == ANGLES && end - first > 2) /* tilt_001.npy and so on are frames */
-                f->role = DATA;
-            if (f->role == DATA && f->content != UNKNOWN &&
-                (f->content == IMAGE || !f->listed->found))
-                flat &= f->words.flat, dark &= f->words.dark;
-        }
+        const struct file *f = s->files + first;
+        const bool own =
+            is_frame(f) && f->listed->found && end - first < s->count && is_own_image(s, f);
+        has_others |= is_frame(f) && !own;
+        for (size_t i = first; i < end; i++)
+            if (own || (s->files[i].role == ANGLES &&
+                        end - first > 2)) /* tilt_001.npy and so on are frames */
+                s->files[i].role = own ? STRAY : DATA;
     }
-    if (flat == ~0U)
-        flat = dark = 0;
+    for (struct file *f = s->files; f < s->files + s->count; f++)
+        if (f->role == STRAY)
+            f->role = has_others ? PASSED_OVER : DATA;
+}
+
+/* The first of the series of frames that has over twice the files of any other, or NULL. */
+static const struct file *dominant_series(const struct sorting *s) {
+    const struct file *best = NULL;
+    size_t most = 0, second = 0;
+    for (size_t first = 0, end = 0; first < s->count; first = end) {
+        end = pattern_end(s, first);
+        const size_t size = is_frame(s->files + first) ? end - first : 0;
+        second = RD_MAX(second, RD_MIN(size, most));
+        best = size > most ? s->files + first : best;
+        most = RD_MAX(most, size);
+    }
+    return most > 2 * second ? best : NULL;
+}
+
+/* When all frames are named as fields, as white_chalk_001.tif is, the dominant series is the
+ * sample, and what other names share with its own tells nothing. */
+static void discount_sample_name(struct sorting *s) {
+    for (const struct file *f = s->files; f < s->files + s->count; f++)
+        if (is_frame(f) && !f->words.flat && !f->words.dark)
+            return;
+    const struct file *sample = dominant_series(s);
+    const char *base = sample ? rd_base_name(sample->name) : NULL;
+    for (struct file *f = s->files; sample && f < s->files + s->count; f++) {
+        const size_t folder = (size_t)(base - sample->name),
+                     stem = folder + strcspn(base, "0123456789.");
+        const size_t shared = strncmp(f->name, sample->name, stem) == 0     ? stem
+                              : strncmp(f->name, sample->name, folder) == 0 ? folder
+                                                                            : 0;
+        f->words = rd_name_read_words(f->name + shared);
+    }
+}
+
+static void find_references(struct sorting *s) {
+    const bool are_fields = s->reading->options->are_fields;
     size_t counts[DARK + 1] = {0};
+    if (!are_fields)
+        discount_sample_name(s);
     for (struct file *f = s->files; f < s->files + s->count; f++)
         if (f->role == DATA && f->content != UNKNOWN) {
-            f->role = f->words.dark & ~dark ? DARK : f->words.flat & ~flat ? FLAT : DATA;
-            counts[f->role]++;
+            f->role = are_fields && !f->listed->found ? DATA
+                      : f->words.dark                 ? DARK
+                      : f->words.flat                 ? FLAT
+                                                      : DATA;
+            counts[f->role] += f->role != DATA || is_frame(f);
         }
     const bool one_kind = counts[DATA] == 0 && (counts[FLAT] == 0 || counts[DARK] == 0);
     for (struct file *f = s->files; f < s->files + s->count && one_kind; f++)
         f->role = f->role <= DARK ? DATA : f->role;
-    s->references_only = one_kind || ((flat || dark) && counts[FLAT] + counts[DARK] == 0);
+    s->references_only = (one_kind && counts[FLAT] + counts[DARK] > 0) ||
+                         (are_fields && counts[FLAT] + counts[DARK] == 0);
 }
 
-static rd_status read_side_files(struct sorting *s, cJSON *metadata, rd_label *prefix,
-                                 rd_error *err) {
-    for (enum role role = SETTINGS; role < STRAY; role++) {
+static rd_status read_side_files(struct sorting *s, cJSON *metadata, rd_error *err) {
+    for (enum role role = GEOMETRY; role <= ANGLES; role++) {
         bool have_one = false;
         for (struct file *f = s->files; f < s->files + s->count; f++) {
             if (f->role == role && have_one)
                 f->role = STRAY;
             if (f->role != role)
                 continue;
-            RD_CHECK(rd_side_file_read(&f->listed->source, s->reading->options, s->reading->report,
-                                       metadata, prefix, err));
+            RD_CHECK(rd_angle_file_read(&f->listed->source, s->reading->options, metadata, err));
             have_one = true;
         }
     }
     return RD_OK;
 }
 
-static void keep_prefixed(struct sorting *s, const char *prefix) {
-    bool any = false;
-    for (struct file *f = s->files; f < s->files + s->count; f++)
-        any |= f->role == DATA && rd_name_has_prefix(f->name, prefix);
-    for (struct file *f = s->files; f < s->files + s->count && any; f++)
-        if (f->role == DATA && !rd_name_has_prefix(f->name, prefix))
-            f->role = STRAY;
+/* All else in a scanner's folder is its own: previews, shading images that it has applied, slices.
+ */
+static void sort_as_scanner(struct sorting *s, const rd_scanner_folder *scan) {
+    const rd_scanner *scanner = scan->scanner;
+    const bool is_raw = scanner->flats || scan->acquisition.needs_flats;
+    for (struct file *f = s->files; f < s->files + s->count; f++) {
+        const bool beside = rd_scanner_folder_holds(scan, f->name);
+        if (rd_patterns_match(scanner->side_files, f->name))
+            f->role = PASSED_OVER;
+        else if (!scan->frames || f->role > DARK)
+            continue;
+        else if (beside && rd_acquisition_has_frame(&scan->acquisition, rd_base_name(f->name)))
+            f->role = f->content == IMAGE ? DATA : STRAY;
+        else if (beside && (rd_patterns_match(scanner->flats, f->name) ||
+                            rd_patterns_match(scanner->darks, f->name)))
+            f->role = rd_patterns_match(scanner->flats, f->name) ? FLAT : DARK;
+        else if (f->role == DATA || !is_raw || f->content != IMAGE)
+            f->role = PASSED_OVER;
+    }
+}
+
+static rd_status follow_scanner(struct sorting *s, const rd_listing *listing, const char *named,
+                                rd_scanner_folder *scan, rd_error *err) {
+    for (const struct file *f = s->files; f < s->files + s->count; f++)
+        if (f->role == SETTINGS && (!named || strcmp(f->name, named) == 0))
+            RD_CHECK(rd_scanner_folder_consider(listing, &f->listed->source, s->reading->options,
+                                                scan, err));
+    if (scan->scanner)
+        sort_as_scanner(s, scan);
+    return rd_scanner_folder_report(listing, s->reading, scan, err);
 }
 
 struct candidate {
@@ -154,7 +248,8 @@ static rd_status choose_series(struct sorting *s, bool *numbered, rd_error *err)
     struct candidate rival = {0};
     find_candidates(s, &best, &rival);
     const bool contested = rival.content == best.content && 2 * rival.size > best.size;
-    const bool take_all = best.size == 1 || (s->references_only && contested);
+    const bool take_all =
+        best.size == 1 || (s->references_only && (contested || s->reading->options->are_fields));
     if (best.content == UNKNOWN)
         return rd_fail(err, s->count ? RD_EFORMAT : RD_EINVALID, NULL,
                        "no projections in a format that radond reads are among the %zu files",
@@ -194,9 +289,7 @@ static int by_position(const void *a, const void *b) {
     return *(const rd_source *const *)a < *(const rd_source *const *)b ? -1 : 1;
 }
 
-static rd_status order_data(const struct sorting *s, rd_file_group *data, bool numbered,
-                            rd_error *err) {
-    const char **names = NULL;
+static void order_data(const struct sorting *s, rd_file_group *data, bool numbered) {
     if (!numbered && !s->files[0].listed->found)
         qsort(data->sources, data->count, sizeof(void *), by_position);
     else if (!numbered && data->count > 1 && !s->references_only)
@@ -205,14 +298,6 @@ static rd_status order_data(const struct sorting *s, rd_file_group *data, bool n
             "the files are not one numbered series, and were taken in the order of their "
             "names, from %s to %s",
             data->sources[0]->name, data->sources[data->count - 1]->name);
-    if (!numbered)
-        return RD_OK;
-    RD_CHECK(RD_ALLOC(names, data->count, err));
-    for (size_t i = 0; i < data->count; i++)
-        names[i] = data->sources[i]->name;
-    rd_names_check_numbers(names, data->count, s->reading->report);
-    free(names);
-    return RD_OK;
 }
 
 /* A flat is from after the scan if its name says so, or it continues the projections' numbers. */
@@ -247,27 +332,26 @@ static rd_status make_group(rd_file_group *group, size_t most, rd_error *err) {
     return group->sources ? RD_OK : rd_fail_memory(err);
 }
 
-rd_status rd_roles_assign(const rd_listing *listing, const rd_reading *reading, rd_roles *roles,
-                          cJSON *metadata, rd_error *err) {
+rd_status rd_roles_assign(const rd_listing *listing, const rd_reading *reading,
+                          const char *settings, rd_roles *roles, cJSON *metadata, rd_error *err) {
     rd_status st = RD_OK;
     struct sorting s = {.count = listing->count, .reading = reading};
-    rd_label prefix = {""};
-    bool numbered = false;
     RD_TRY(RD_ALLOC(s.files, s.count, err));
     RD_TRY(make_group(&roles->data, s.count, err));
     RD_TRY(make_group(&roles->flats, s.count, err));
     RD_TRY(make_group(&roles->darks, s.count, err));
     for (size_t i = 0; i < s.count; i++)
-        RD_TRY(look_at(&s.files[i], &listing->files[i], err));
+        RD_TRY(look_at(&s.files[i], &listing->files[i], reading->options, err));
     qsort(s.files, s.count, sizeof *s.files, by_pattern);
+    pass_over_results(&s);
     find_references(&s);
-    RD_TRY(read_side_files(&s, metadata, &prefix, err));
-    keep_prefixed(&s, prefix.text);
-    RD_TRY(choose_series(&s, &numbered, err));
+    RD_TRY(follow_scanner(&s, listing, settings, &roles->scan, err));
+    RD_TRY(read_side_files(&s, metadata, err));
+    RD_TRY(choose_series(&s, &roles->is_numbered, err));
     warn_of_strays(&s);
     gather(&s, DATA, &roles->data);
     gather(&s, DARK, &roles->darks);
-    RD_TRY(order_data(&s, &roles->data, numbered, err));
+    order_data(&s, &roles->data, roles->is_numbered);
     roles->flats_before = gather_flats(&s, roles);
 done:
     free(s.files);
@@ -275,6 +359,7 @@ done:
 }
 
 void rd_roles_free(rd_roles *roles) {
+    rd_acquisition_free(&roles->scan.acquisition);
     free(roles->data.sources);
     free(roles->flats.sources);
     free(roles->darks.sources);

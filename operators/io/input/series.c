@@ -2,10 +2,13 @@
  * keep open. */
 #include "operators/io/input/series.h"
 
+#include "operators/io/files/memo.h"
+#include "operators/io/formats/angle_file.h"
 #include "operators/io/formats/document.h"
-#include "operators/io/input/roles.h"
-#include "operators/io/scanners/side_files.h"
+#include "operators/io/input/names.h"
+#include "operators/io/input/numbering.h"
 
+#include <math.h>
 #include <string.h>
 
 struct member {
@@ -13,6 +16,7 @@ struct member {
     rd_space space; /* as frames */
     size_t first;
     bool decoded;
+    double angle; /* in degrees, as its header says; or NaN */
 };
 
 struct series {
@@ -96,6 +100,7 @@ static rd_status survey_member(void *context, size_t item, rd_error *err) {
     rd_status st = rd_reading_open(&reading, &file, err);
     if (st == RD_OK) {
         member->space = rd_space_as_frames(&file.data->space);
+        member->angle = cJSON_GetNumberValue(rd_json_get(file.metadata, "angle"));
         member->decoded = file.data->decoded_together > 0;
     }
     if (st == RD_OK && item == 0 && survey->first) {
@@ -127,6 +132,22 @@ static rd_status stack_members(struct series *series, rd_error *err) {
     return RD_OK;
 }
 
+static rd_status take_header_angles(const struct series *series, cJSON *metadata, rd_error *err) {
+    const size_t count = series->count;
+    double *angles = NULL, travel = 0;
+    cJSON_DeleteItemFromObjectCaseSensitive(metadata, "angle");
+    RD_CHECK(RD_ALLOC(angles, count, err));
+    for (size_t i = 0; i < count; i++) {
+        angles[i] = series->members[i].angle;
+        travel += fabs(angles[i] - angles[0]);
+    }
+    const rd_status st = travel > 0 && count == series->frames.space.dim[0]
+                             ? rd_document_set_angles(metadata, angles, count, "deg", err)
+                             : RD_OK;
+    free(angles);
+    return st;
+}
+
 /* *boundary, unless NULL, goes from a count of files to a count of frames. */
 static rd_status open_group(const rd_file_group *group, const rd_reading *reading,
                             rd_dataset *first, size_t *boundary, rd_frames **out, rd_error *err) {
@@ -149,7 +170,7 @@ static rd_status open_group(const rd_file_group *group, const rd_reading *readin
         *boundary = series->members[*boundary].first;
     const struct member *model = &series->members[0];
     series->frames.decoded_together = model->decoded ? model->space.dim[0] : 0;
-    return RD_OK;
+    return first ? take_header_angles(series, first->metadata, err) : RD_OK;
 }
 
 static rd_status list(rd_listing *listing, const rd_source *source, const rd_read_options *options,
@@ -190,6 +211,46 @@ static rd_status open_groups(const rd_roles *roles, const rd_reading *outer, rd_
     return open_group(&roles->darks, outer, NULL, NULL, &dataset->darks, err);
 }
 
+static rd_status place_flats(const rd_roles *roles, rd_dataset *dataset, rd_error *err) {
+    cJSON *positions = cJSON_CreateArray();
+    for (size_t i = 0; i < roles->flats.count; i++)
+        cJSON_AddItemToArray(
+            positions, cJSON_CreateNumber(rd_name_last_number(roles->flats.sources[i]->name)));
+    return rd_json_set(rd_json_section(dataset->metadata, "timing"), "flat_positions", positions,
+                       err);
+}
+
+static rd_status describe_acquisition(const rd_roles *roles, rd_report *report, rd_dataset *dataset,
+                                      rd_error *err) {
+    const rd_scanner_folder *scan = &roles->scan;
+    const rd_space frames = rd_space_as_frames(&dataset->data->space);
+    rd_acquisition acquisition = scan->acquisition;
+    double *numbers = NULL;
+    if (scan->frames && roles->data.count == frames.dim[0])
+        RD_CHECK(RD_ALLOC(numbers, frames.dim[0], err));
+    for (size_t i = 0; numbers && i < frames.dim[0]; i++)
+        numbers[i] =
+            rd_acquisition_frame_number(&acquisition, rd_base_name(roles->data.sources[i]->name));
+    acquisition.open_beam = dataset->flats ? NAN : acquisition.open_beam;
+    const rd_status st =
+        rd_acquisition_describe(&acquisition, &frames, numbers, report, dataset->metadata, err);
+    free(numbers);
+    RD_CHECK(st);
+    return scan->scanner->flats_at_views ? place_flats(roles, dataset, err) : RD_OK;
+}
+
+static rd_digest version_of(const rd_listing *listing, const char *settings) {
+    rd_hash hash;
+    rd_hash_init(&hash);
+    for (size_t i = 0; i < listing->count; i++) {
+        const rd_digest version = rd_source_version(&listing->files[i].source, settings);
+        if (!*version.hex)
+            return version;
+        rd_hash_string(&hash, version.hex);
+    }
+    return rd_hash_finish(&hash);
+}
+
 static rd_status adopt_side_files(cJSON *side, rd_dataset *dataset, rd_report *report,
                                   rd_error *err) {
     cJSON *geometry = rd_json_get(side, "geometry");
@@ -203,8 +264,8 @@ static rd_status adopt_side_files(cJSON *side, rd_dataset *dataset, rd_report *r
     return RD_OK;
 }
 
-rd_status rd_series_open(const rd_source *sources, size_t count, const rd_reading *reading,
-                         rd_dataset *dataset, rd_error *err) {
+rd_status rd_series_open(const rd_source *sources, size_t count, const char *settings,
+                         const rd_reading *reading, rd_dataset *dataset, rd_error *err) {
     rd_status st = RD_OK;
     rd_listing *listing = NULL;
     rd_roles roles = {0};
@@ -213,9 +274,15 @@ rd_status rd_series_open(const rd_source *sources, size_t count, const rd_readin
     for (size_t i = 0; i < count; i++)
         if (list(listing, &sources[i], reading->options, err))
             RD_TRY(count > 1 ? rd_error_within(err, "%s", sources[i].name) : rd_error_status(err));
-    RD_TRY(rd_roles_assign(listing, reading, &roles, side, err));
+    RD_TRY(rd_roles_assign(listing, reading, settings, &roles, side, err));
     RD_TRY(open_groups(&roles, reading, dataset, err));
+    if (roles.scan.scanner)
+        RD_TRY(describe_acquisition(&roles, reading->report, dataset, err));
     RD_TRY(adopt_side_files(side, dataset, reading->report, err));
+    if (roles.is_numbered && !roles.scan.frames && !reading->options->are_fields)
+        RD_TRY(rd_numbering_read(&roles, reading->report, dataset->metadata, err));
+    if (!reading->options->raw.space.rank && !reading->options->dataset)
+        dataset->version = version_of(listing, settings);
     /* The data is closed last, so the flats and darks can count on the listing too. */
     RD_TRY(rd_frames_own(&dataset->data, listing, free_listing, err));
     listing = NULL;

@@ -137,7 +137,7 @@ rd_status rd_slabs_join(const char *const *slabs, size_t count, const cJSON *met
     const cJSON *window = rd_json_get(join.first_metadata, "window");
     if (window)
         RD_TRY(rd_json_set(document, "window", cJSON_Duplicate(window, true), err));
-    RD_TRY(rd_sink_create(&sink, path, err));
+    RD_TRY(rd_sink_create(&sink, path, true, err));
     RD_TRY(write_join(&join, slabs, count, document, &sink, err));
     RD_TRY(rd_sink_commit(&sink, path, durable, err));
 done:

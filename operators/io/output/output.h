@@ -30,6 +30,9 @@ const rd_format_info *rd_output_format(size_t index);
 /* By name, extension or media type, in any letter case; or NULL. */
 const rd_format_info *rd_output_format_find(const char *key);
 bool rd_output_format_holds_one_slice(const rd_format_info *format);
+bool rd_output_format_is_folder(const rd_format_info *format); /* or several files */
+/* The format that a path's ending says; a folder takes a TIFF series. */
+rd_status rd_output_format_of_path(const char *path, const rd_format_info **format, rd_error *err);
 /* The error for a `format` that is none of them. */
 rd_status rd_output_format_refuse(const char *name, rd_error *err);
 
@@ -44,9 +47,9 @@ typedef struct {
     double window[2];   /* the values of the lowest and highest integer; NAN: the data's range */
     rd_report *report;
     const cJSON *record; /* the metadata so far, or NULL; read only while opening */
-    const struct rd_file_set *const *inputs; /* files that must not be replaced */
-    size_t input_count;
-    bool overwrite; /* replace a file that radond did not write, or an earlier series */
+    int zarr_format;     /* 3 for OME-Zarr 0.5; else 0.4 is written */
+    bool overwrite;      /* as the user asked; see target.h */
+    bool is_shared;      /* the result gets the permissions of its folder */
 } rd_write_options;
 
 /* Refuses, before any work is done, what the format cannot hold. */

@@ -12,6 +12,8 @@ typedef struct {
     rd_sink *sink;
     uint64_t data_offset;
     const cJSON *document; /* for `finish` and `encode` */
+    const char *folder;    /* where a writer of folders works */
+    void *state;           /* the writer's own */
 } rd_writing;
 
 typedef struct {
@@ -22,6 +24,10 @@ typedef struct {
     bool integers_only; /* so floats are always exported through a window */
     bool signed_bytes;  /* it has no unsigned ones */
     bool has_fortran_order;
+    bool needs_path; /* it cannot be one stream of bytes */
+    bool needs_name; /* its library opens the file by name */
+    bool writes_folder;
+    const char *samples_file; /* the extension of a second file, which holds the samples; or NULL */
     /* Optional: the type that stores samples of `dtype`. */
     rd_dtype (*stored_type)(rd_dtype dtype);
     /* A format that stores samples as they lie in memory has them written in place: `begin` sets
@@ -30,11 +36,14 @@ typedef struct {
     rd_status (*finish)(rd_writing *writing, rd_error *err);
     /* Any other writes the file from the finished array. With both ways, this one is for memory. */
     rd_status (*encode)(rd_writing *writing, rd_frames *samples, rd_error *err);
-    /* Optional: writes the array as files in an empty folder. */
-    rd_status (*encode_folder)(rd_writing *writing, rd_frames *samples, const char *folder,
-                               rd_error *err);
+    /* A format with a file for each frame says where the samples of one go. */
+    rd_label (*frame_file)(const rd_writing *writing, size_t frame);
+    /* One that encodes as it goes takes blocks as they come, from several threads at once. */
+    rd_status (*put)(rd_writing *writing, const rd_box *box, const void *samples, rd_error *err);
+    void (*release)(rd_writing *writing);
 } rd_writer;
 
 #define RD_WRITER(name) extern const rd_writer rd_writer_##name;
 #include "operators/io/output/writers.def"
 #undef RD_WRITER
+extern const rd_writer rd_writer_series; /* TIFF into a folder */

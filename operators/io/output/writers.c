@@ -1,5 +1,7 @@
 #include "operators/io/output/writer.h"
 
+#include "operators/io/output/target.h"
+
 #include <string.h>
 
 static const rd_writer *const writers[] = {
@@ -41,4 +43,27 @@ rd_status rd_output_format_refuse(const char *name, rd_error *err) {
                 rd_text_string(&list), name);
     rd_text_free(&list);
     return st;
+}
+
+bool rd_output_format_holds_one_slice(const rd_format_info *format) {
+    return ((const rd_writer *)format)->one_frame;
+}
+
+bool rd_output_format_is_folder(const rd_format_info *format) {
+    return ((const rd_writer *)format)->needs_path;
+}
+
+rd_status rd_output_format_of_path(const char *path, const rd_format_info **format, rd_error *err) {
+    const char *extension = strrchr(path, '.');
+    *format = extension && strcasecmp(extension, ".zarr/") == 0 ? &rd_writer_zarr.info
+              : extension ? rd_output_format_find(extension + 1)
+                          : NULL;
+    if (rd_target_is_folder(path) && *format != &rd_writer_zarr.info)
+        *format = &rd_writer_zip.info;
+    if (*format)
+        return RD_OK;
+    return rd_fail(err, RD_EINVALID, "format",
+                   "the name %s does not say which format to write; end it in .tif, .h5, .npy, "
+                   ".png, .mrc, .zarr, .vgi, .csv or .json, or give --format",
+                   path);
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     STACK = RD_FOLD_COPIES, /* slices that share their weights in the shallow kernels */
@@ -22,11 +23,15 @@ typedef struct {
 
 rd_label rd_cpu_options(const rd_cpu_job *job, const char *name, int value) {
     const rd_projection *projection = job->projection;
+    const rd_device_info *device = rd_queue_info(projection->queue);
+    const long version = strtol(device->driver, NULL, 10);
+    const bool takes_hints = strcmp(device->platform, "Portable Computing Language") == 0 &&
+                             (version == 3 || version == 7);
     rd_label options;
     snprintf(options.text, sizeof options.text,
-             "-DWEIGHTS=%d -DDIVERGENT=%d -DSLICES=%zu -DSIMD_BITS=%d -D%s=%d",
+             "-DWEIGHTS=%d -DDIVERGENT=%d -DSLICES=%zu -DSIMD_BITS=%d -DHINTS=%d -D%s=%d",
              (int)projection->weights, projection->geometry->divergent, job->together,
-             rd_variant_simd_bits(projection->variant), name, value);
+             rd_variant_simd_bits(projection->variant), takes_hints, name, value);
     return options;
 }
 

@@ -38,6 +38,11 @@ size_t rd_gpu_groups_wanted(const rd_projection *projection) {
     return GROUPS_PER_UNIT * rd_queue_info(projection->queue)->compute_units;
 }
 
+double rd_gpu_work(const rd_gpu_job *job) {
+    const rd_geometry *g = job->projection->geometry;
+    return rd_geometry_updates(g) / (double)g->depth * (double)(job->stacks * job->together);
+}
+
 static rd_status open_gpu(const rd_projection *projection, void **state, rd_error *err) {
     gpu *self = NULL;
     RD_CHECK(RD_ALLOC(self, 1, err));

@@ -22,6 +22,8 @@ rd_label rd_gpu_options(const rd_gpu_job *job, size_t room, const char *more);
 size_t rd_gpu_local_bytes(const rd_projection *projection);
 /* Enough groups to keep the device busy. */
 size_t rd_gpu_groups_wanted(const rd_projection *projection);
+/* The rd_call.work of the job, in either direction. */
+double rd_gpu_work(const rd_gpu_job *job);
 
 bool rd_gpu_adjoint_suits(const rd_gpu_job *job);
 rd_status rd_gpu_adjoint(const rd_gpu_job *job, rd_error *err);

@@ -77,6 +77,7 @@ rd_status rd_gpu_adjoint(const rd_gpu_job *job, rd_error *err) {
                           .kernel = "planar_adjoint_tiles",
                           .groups = {tile_count(job, &t), job->stacks},
                           .local = {group, 1},
+                          .work = rd_gpu_work(job),
                           RD_ARGS(RD_BUF(job->in), RD_BUF(job->out), RD_BUF(job->views),
                                   RD_U64(g->views), RD_U64(g->bins), RD_U64(g->depth),
                                   RD_U64(g->height), RD_U64(g->width), RD_U64(job->first),

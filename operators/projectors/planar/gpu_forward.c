@@ -102,6 +102,7 @@ static rd_status project(const rd_gpu_job *job, const rd_gpu_bundles *bundles, r
                           .kernel = "planar_forward_bands",
                           .groups = {bundles->count, job->stacks},
                           .local = {job->side * job->side, 1},
+                          .work = rd_gpu_work(job),
                           RD_ARGS(RD_BUF(packed), RD_BUF(job->out), RD_BUF(job->views),
                                   RD_BUF(bundles->order), RD_BUF(bundles->bundles), RD_U64(g->bins),
                                   RD_U64(g->depth), RD_U64(g->height), RD_U64(g->width),

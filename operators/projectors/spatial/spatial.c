@@ -47,6 +47,7 @@ static rd_status apply_spatial(void *state, rd_direction direction, double alpha
                     .dtype = dtype,
                     .options = plan->options,
                     .kernel = direction == RD_FORWARD ? "forward" : "adjoint",
+                    .work = rd_geometry_updates(self->projection->geometry),
                     RD_ARGS(RD_BITS(self->table.scan), RD_BUF(self->table.views),
                             RD_REAL(dtype, alpha), RD_BUF(in->buffer), RD_BUF(packed),
                             RD_REAL(dtype, beta), RD_BUF(out->buffer), RD_LOCAL(plan->local_bytes),

@@ -82,7 +82,8 @@ rd_voxel_view rd_voxel_view_of(const rd_projection *projection, size_t index) {
     return view;
 }
 
-static rd_status describe_scan(const rd_projection *projection, rd_scan *scan, rd_error *err) {
+static rd_status describe_scan(const rd_projection *projection, rd_spatial_sizes *scan,
+                               rd_error *err) {
     const rd_geometry *g = projection->geometry;
     /* Kernels hold positions as reals, which must tell neighbouring samples apart. */
     const size_t limit = (size_t)1 << (projection->dtype == RD_FLOAT64 ? 30 : 22);
@@ -95,7 +96,7 @@ static rd_status describe_scan(const rd_projection *projection, rd_scan *scan, r
     if (g->views > INT32_MAX / 2)
         return rd_fail(err, RD_ETOOBIG, "angles", "%zu views are too many; the most is %d",
                        g->views, INT32_MAX / 2);
-    *scan = (rd_scan){g->width, g->height, g->depth, g->bins, g->rows, g->views};
+    *scan = (rd_spatial_sizes){g->width, g->height, g->depth, g->bins, g->rows, g->views};
     return RD_OK;
 }
 

@@ -21,10 +21,10 @@ typedef struct {
 typedef struct {
     int32_t width, height, depth;
     int32_t bins, rows, views;
-} rd_scan;
+} rd_spatial_sizes;
 
 typedef struct {
-    rd_scan scan;
+    rd_spatial_sizes scan;
     rd_buffer *views; /* an rd_voxel_view for each, in the projection's precision */
 } rd_view_table;
 

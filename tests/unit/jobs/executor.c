@@ -1,18 +1,18 @@
 #include "operators/base/file.h"
+#include "operators/operations/operation.h"
 #include "server/jobs/jobs.h"
-#include "server/task/operation.h"
 #include "tests/support/fixtures.h"
 
 #include <string.h>
 #include <unistd.h>
 
 typedef struct {
-    rd_task_env env;
+    rd_engine engine;
     rd_jobs_options options;
     rd_jobs *jobs;
 } site;
 
-static bool accepts_all(const rd_executor *executor, const rd_task_estimate *estimate) {
+static bool accepts_all(const rd_executor *executor, const rd_estimate *estimate) {
     (void)executor, (void)estimate;
     return true;
 }
@@ -34,8 +34,8 @@ static rd_status run_elsewhere(rd_executor *executor, const rd_execution *job, r
 static void close_site(void *context) {
     site *s = context;
     rd_jobs_close(s->jobs);
-    rd_store_close(s->env.store);
-    rd_task_env_close(&s->env);
+    rd_store_close(s->engine.store);
+    rd_engine_close(&s->engine);
     rd_directory_close(s->options.directory);
 }
 
@@ -54,10 +54,10 @@ TEST(jobs, an_executor_gets_back_what_was_interrupted_but_not_what_was_cancelled
     const rd_settings *settings = test_settings("scratch_dir=%s", folder);
     site *s = test_defer(test_alloc(1, sizeof *s), close_site);
     s->options = (rd_jobs_options){
-        .env = &s->env, .executor = &elsewhere, .max_queue = 9, .max_attempts = 9};
-    OK(rd_task_env_open(settings, &s->env, ERR));
+        .engine = &s->engine, .executor = &elsewhere, .max_queue = 9, .max_attempts = 9};
+    OK(rd_engine_open(settings, NULL, &s->engine, ERR));
     OK(rd_directory_open(folder, 0, &s->options.directory, ERR));
-    OK(rd_store_open(s->options.directory, &(rd_store_options){0}, &s->env.store, ERR));
+    OK(rd_store_open(s->options.directory, &(rd_store_options){0}, &s->engine.store, ERR));
     OK(rd_jobs_open(&s->options, &s->jobs, ERR));
 
     rd_job *job = submit_phantom(s);

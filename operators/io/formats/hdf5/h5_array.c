@@ -134,6 +134,40 @@ static rd_status check_chunks(rd_h5 *h5, hid_t creation, const rd_space *space,
     return RD_OK;
 }
 
+rd_status rd_h5_mark_unwritten(bool *unwritten, size_t first, size_t end, rd_error *err) {
+    if (!unwritten)
+        return rd_fail(err, RD_EINVALID, NULL,
+                       "its frame %zu was never written in full, and a fill value is not data",
+                       first);
+    memset(unwritten + first, true, end - first);
+    return RD_OK;
+}
+
+static rd_status find_unwritten(const rd_h5 *h5, hid_t dataset, hid_t creation,
+                                const rd_space *space, rd_error *err) {
+    hsize_t chunk[H5S_MAX_RANK], corner[H5S_MAX_RANK] = {0}, written = 0;
+    size_t count = 1;
+    H5Pget_chunk(creation, H5S_MAX_RANK, chunk);
+    for (int i = 0; i < space->rank; i++)
+        count *= rd_ceil_div(space->dim[i], RD_MAX(chunk[i], (hsize_t)1));
+    const hid_t extent = H5Dget_space(dataset);
+    H5Dget_num_chunks(dataset, extent, &written);
+    rd_h5_close(extent);
+    if (written < count / 1000)
+        return rd_fail(err, RD_ESYNTAX, NULL,
+                       "it claims %s, but hardly any samples were ever written",
+                       rd_space_text(space).text);
+    for (size_t k = 0; written < count && k < count; k++) {
+        hsize_t size = 0;
+        if (H5Dget_chunk_storage_size(dataset, corner, &size) < 0 || size == 0)
+            RD_CHECK(rd_h5_mark_unwritten(h5->unwritten, corner[0],
+                                          RD_MIN(corner[0] + chunk[0], space->dim[0]), err));
+        for (int i = space->rank - 1; i >= 0 && (corner[i] += chunk[i]) >= space->dim[i]; i--)
+            corner[i] = 0;
+    }
+    return RD_OK;
+}
+
 static rd_status open_external(rd_h5 *h5, hid_t dataset, hid_t creation, rd_raw_layout *layout,
                                rd_frames **out, rd_error *err) {
     rd_status st = RD_OK;
@@ -174,6 +208,8 @@ static rd_status open_internal(rd_h5 *h5, hid_t dataset, hid_t creation, rd_raw_
     if (stored_size == 0 || (kind == H5D_COMPACT && stored_size < rd_space_bytes(&layout->space)))
         RD_TRY(rd_fail(err, RD_ESYNTAX, NULL, "it claims %s, but no samples were ever written",
                        rd_space_text(&layout->space).text));
+    if (kind == H5D_CHUNKED)
+        RD_TRY(find_unwritten(h5, dataset, creation, &layout->space, err));
     RD_TRY(rd_bytes_open(path ? &(rd_source){.path = path} : h5->reading->source, &bytes, err));
     if (kind == H5D_CONTIGUOUS && plain) {
         layout->offset = H5Dget_offset(dataset);
@@ -204,7 +240,11 @@ rd_status rd_h5_array(rd_h5 *h5, hid_t dataset, rd_frames **out, rd_error *err) 
                              ? open_external(h5, dataset, creation, &layout, out, err)
                              : open_internal(h5, dataset, creation, &layout, out, err);
     rd_h5_close(creation);
-    return st;
+    return st ? st
+              : rd_frames_scale(out,
+                                (rd_scaling){rd_h5_number(dataset, "scale_factor", 1),
+                                             rd_h5_number(dataset, "add_offset", 0)},
+                                err);
 }
 
 rd_status rd_h5_array_at(rd_h5 *h5, hid_t start, const char *path, rd_frames **out, rd_error *err) {

@@ -2,8 +2,8 @@
  * says where they are, and still reads any chunk that is out of the ordinary. */
 #include "operators/io/formats/hdf5/h5_file.h"
 
+#include <libdeflate.h>
 #include <stdatomic.h>
-#include <zlib.h>
 
 /* Finding one chunk's address walks the whole index, which pays only if chunks are large. */
 enum { BYTES_PER_INDEX_STEP = 32 };
@@ -30,17 +30,20 @@ typedef enum { INFLATED, UNUSUAL, MISSIZED } inflation;
 static inflation inflate_chunk(const struct chunks *c, const hsize_t *corner, uint8_t **samples) {
     hsize_t size = 0;
     uint32_t skipped = 0;
-    uLongf got = c->chunk_bytes;
     if (H5Dget_chunk_storage_size(c->dataset, corner, &size) < 0 || size == 0 ||
-        size > compressBound(c->chunk_bytes))
+        size > libdeflate_zlib_compress_bound(NULL, c->chunk_bytes))
         return UNUSUAL;
     uint8_t *packed = malloc(RD_MAX(size, c->chunk_bytes));
     uint8_t *plain = malloc(c->chunk_bytes);
     const bool in_hand = packed && plain &&
                          H5Dread_chunk(c->dataset, H5P_DEFAULT, corner, &skipped, packed) >= 0 &&
                          !skipped;
-    const int code = in_hand ? uncompress(plain, &got, packed, size) : Z_DATA_ERROR;
-    const bool done = code == Z_OK && got == c->chunk_bytes;
+    struct libdeflate_decompressor *inflater = in_hand ? libdeflate_alloc_decompressor() : NULL;
+    const enum libdeflate_result code =
+        inflater ? libdeflate_zlib_decompress(inflater, packed, size, plain, c->chunk_bytes, NULL)
+                 : LIBDEFLATE_BAD_DATA;
+    const bool done = code == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
     const size_t width = rd_dtype_size(c->frames.space.dtype);
     const size_t count = c->chunk_bytes / width;
     for (size_t byte = 0; done && c->shuffled && byte < width; byte++)
@@ -48,7 +51,7 @@ static inflation inflate_chunk(const struct chunks *c, const hsize_t *corner, ui
             packed[i * width + byte] = plain[byte * count + i];
     *samples = c->shuffled ? packed : plain;
     free(c->shuffled ? plain : packed);
-    return done ? INFLATED : code == Z_OK || code == Z_BUF_ERROR ? MISSIZED : UNUSUAL;
+    return done ? INFLATED : code == LIBDEFLATE_BAD_DATA ? UNUSUAL : MISSIZED;
 }
 
 static uint64_t address_of(struct chunks *c, size_t index, const hsize_t *corner) {
@@ -166,6 +169,15 @@ static bool has_user_block(hid_t dataset) {
     return size != 0;
 }
 
+/* HDF5 1.10 gives wrong addresses for chunks when an axis other than the first can grow. */
+static bool grows_sideways(hid_t dataset) {
+    hsize_t most[H5S_MAX_RANK] = {0};
+    const hid_t extent = H5Dget_space(dataset);
+    H5Sget_simple_extent_dims(extent, NULL, most);
+    rd_h5_close(extent);
+    return most[1] == H5S_UNLIMITED || most[2] == H5S_UNLIMITED;
+}
+
 static H5Z_filter_t filter_at(hid_t creation, int index) {
     return H5Pget_filter2(creation, (unsigned)index, NULL, NULL, NULL, 0, NULL, NULL);
 }
@@ -194,8 +206,9 @@ rd_status rd_h5_chunks(hid_t dataset, hid_t creation, rd_bytes *bytes, bool big_
     }
     if (filters != plan.shuffled + plan.deflated || (plan.shuffled && !plan.deflated))
         return RD_OK;
-    if (!plan.deflated && (count > plan.chunk_bytes / BYTES_PER_INDEX_STEP ||
-                           plan.chunk_bytes > bytes->size || has_user_block(dataset)))
+    if (!plan.deflated &&
+        (count > plan.chunk_bytes / BYTES_PER_INDEX_STEP || plan.chunk_bytes > bytes->size ||
+         has_user_block(dataset) || grows_sideways(dataset)))
         return RD_OK;
     struct chunks *c = calloc(1, sizeof *c + (plan.deflated ? 0 : count) * sizeof c->addresses[0]);
     if (!c)

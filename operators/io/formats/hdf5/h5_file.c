@@ -75,7 +75,20 @@ rd_status rd_h5_open_source(const rd_source *source, hid_t *file, rd_error *err)
     if (!source->path)
         H5Pset_file_image(access, (void *)source->bytes, source->size);
     *file = H5Fopen(source->path ? source->path : name.text, H5F_ACC_RDONLY, access);
-    const rd_status st = *file < 0 ? rd_h5_damaged(err) : RD_OK;
+    rd_status st = *file < 0 ? rd_h5_damaged(err) : RD_OK;
+    if (st != RD_OK && strstr(err->detail, "open for")) {
+        *file = H5Fopen(source->path ? source->path : name.text, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ,
+                        access);
+        st = *file >= 0 ? RD_OK
+                        : rd_fail(err, RD_ECONFLICT, NULL,
+                                  "the HDF5 file is still open for writing; wait for its writer, "
+                                  "or run `h5clear -s` on it if that has died");
+    } else if (st != RD_OK && strstr(err->detail, "version")) {
+        st = rd_fail(err, RD_ESYNTAX, NULL,
+                     "the HDF5 file is too new for the installed HDF5 %d.%d, or damaged; h5repack "
+                     "can write it in an older form",
+                     H5_VERS_MAJOR, H5_VERS_MINOR);
+    }
     rd_h5_close(access);
     return st;
 }
@@ -189,4 +202,16 @@ void rd_h5_attribute(hid_t object, const char *name, rd_text *text) {
     rd_h5_close(space);
     rd_h5_close(type);
     rd_h5_close(attribute);
+}
+
+double rd_h5_number(hid_t object, const char *name, double fallback) {
+    const hid_t attribute =
+        H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    const hid_t space = H5Aget_space(attribute);
+    double value = fallback;
+    const bool found = H5Sget_simple_extent_npoints(space) == 1 &&
+                       H5Aread(attribute, H5T_NATIVE_DOUBLE, &value) >= 0;
+    rd_h5_close(space);
+    rd_h5_close(attribute);
+    return found ? value : fallback;
 }

@@ -18,6 +18,9 @@ typedef struct {
     rd_reading *reading;
     size_t steps; /* links followed so far; bounded, because they can form loops */
     int depth;
+    /* While not NULL, an array's frames that were never written are marked here, and not refused.
+     */
+    bool *unwritten;
 } rd_h5;
 
 /* Call before any use of the library on a thread. */
@@ -42,8 +45,11 @@ rd_status rd_h5_open_beside(rd_h5 *h5, hid_t object, const char *name, hid_t *fi
 rd_status rd_h5_find(rd_h5 *h5, hid_t start, const char *path, hid_t *object, rd_error *err);
 /* Appends a text attribute, if there is one. */
 void rd_h5_attribute(hid_t object, const char *name, rd_text *text);
+/* A number attribute, or `fallback`. */
+double rd_h5_number(hid_t object, const char *name, double fallback);
 
 /* h5_array.c */
+rd_status rd_h5_mark_unwritten(bool *unwritten, size_t first, size_t end, rd_error *err);
 rd_status rd_h5_space(hid_t dataset, rd_space *space, rd_error *err);
 /* Leaves the caller's handle to the caller. */
 rd_status rd_h5_array(rd_h5 *h5, hid_t dataset, rd_frames **out, rd_error *err);
@@ -59,8 +65,9 @@ bool rd_h5_virtual_is_bounded(hid_t creation);
 rd_status rd_h5_virtual(rd_h5 *h5, hid_t dataset, hid_t creation, const rd_space *space,
                         rd_frames **out, rd_error *err);
 
-/* h5_trial.c: refuses a file on which the library would crash or hang. */
-rd_status rd_h5_trial(const rd_reading *reading, rd_error *err);
+/* The library crashes or spins on some damaged files. A program may set this to a function that
+ * refuses those, by trying them in another process. */
+extern rd_status (*rd_h5_trial)(const rd_reading *reading, rd_error *err);
 
 /* h5_scan.c: finds the projections, flats, darks and angles. */
 rd_status rd_h5_read(rd_reading *reading, rd_dataset *dataset, rd_error *err);

@@ -22,6 +22,7 @@ struct part {
 struct mosaic {
     rd_frames frames;
     size_t count;
+    bool has_gaps; /* within frames; they read as NaN */
     struct part parts[];
 };
 
@@ -122,7 +123,8 @@ static rd_status read_part(const struct part *part, const rd_box *box, char *hos
 
 static rd_status read_mosaic(rd_frames *frames, const rd_box *box, void *host, rd_error *err) {
     const struct mosaic *mosaic = (struct mosaic *)frames;
-    memset(host, 0, rd_box_count(box) * rd_dtype_size(frames->space.dtype));
+    memset(host, mosaic->has_gaps ? 0xff : 0,
+           rd_box_count(box) * rd_dtype_size(frames->space.dtype));
     for (size_t i = 0; i < mosaic->count; i++)
         RD_CHECK(read_part(&mosaic->parts[i], box, host, err));
     return RD_OK;
@@ -153,11 +155,35 @@ static rd_status open_source(rd_h5 *h5, hid_t dataset, hid_t creation, size_t in
     unescape(path);
     if (strcmp(file_name, ".") != 0)
         RD_CHECK(rd_h5_open_beside(h5, dataset, file_name, &file, err));
+    bool *const unwritten = h5->unwritten;
+    h5->unwritten = NULL;
     h5->depth += NESTING_COST;
     const rd_status st =
         rd_h5_array_at(h5, file < 0 ? dataset : file, path + (path[1] == '/'), out, err);
     h5->depth -= NESTING_COST;
+    h5->unwritten = unwritten;
     rd_h5_close(file);
+    return st;
+}
+
+/* What no source covers holds the fill value, which is not data. */
+static rd_status find_gaps(const rd_h5 *h5, struct mosaic *mosaic, rd_error *err) {
+    rd_space *space = &mosaic->frames.space;
+    const rd_space frames = rd_space_as_frames(space);
+    rd_status st = RD_OK;
+    size_t *covered = NULL;
+    RD_CHECK(RD_ALLOC(covered, frames.dim[0], err));
+    for (const struct part *part = mosaic->parts; part < mosaic->parts + mosaic->count; part++)
+        for (size_t k = 0; k < part->to.box.count[0]; k++)
+            covered[frame_at(&part->to, k)] += part->to.box.count[1] * part->to.box.count[2];
+    for (size_t i = 0; i < frames.dim[0] && st == RD_OK; i++) {
+        mosaic->has_gaps |= covered[i] && covered[i] < frames.dim[1] * frames.dim[2];
+        st = covered[i]
+                 ? RD_OK
+                 : rd_h5_mark_unwritten(space->rank == 3 ? h5->unwritten : NULL, i, i + 1, err);
+    }
+    free(covered);
+    space->dtype = mosaic->has_gaps && space->dtype != RD_FLOAT64 ? RD_FLOAT32 : space->dtype;
     return st;
 }
 
@@ -185,8 +211,11 @@ rd_status rd_h5_virtual(rd_h5 *h5, hid_t dataset, hid_t creation, const rd_space
                            "its source %zu (%s) does not fill its place as a plain block; copy "
                            "the data into one dataset, as h5repack does",
                            i, rd_space_text(&part->source->space).text));
-        RD_TRY(rd_frames_convert(&part->source, space->dtype, RD_UNSCALED, err));
     }
+    RD_TRY(find_gaps(h5, mosaic, err));
+    for (size_t i = 0; i < count; i++)
+        RD_TRY(rd_frames_convert(&mosaic->parts[i].source, mosaic->frames.space.dtype, RD_UNSCALED,
+                                 err));
     *out = &mosaic->frames;
     return RD_OK;
 done:

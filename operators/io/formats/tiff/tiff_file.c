@@ -24,6 +24,17 @@ static uint64_t size_of(thandle_t handle) {
     return file->sink ? file->sink->size : file->bytes->size;
 }
 
+/* To reach a directory, libtiff walks all before it. So it is told that this one is the first. */
+static void point_header(const rd_tiff *file, const rd_bytes *bytes, uint8_t *to, size_t size) {
+    uint8_t mark[4] = {0};
+    rd_bytes_read(bytes, 0, sizeof mark, mark, file->err);
+    const size_t width = mark[2] + mark[3] == '+' ? 8 : 4;
+    for (size_t i = 0; i < width; i++)
+        if (width + i - file->position < size)
+            to[width + i - file->position] =
+                (uint8_t)(file->first_directory >> 8 * (mark[0] == 'M' ? width - 1 - i : i));
+}
+
 static tmsize_t read_bytes(thandle_t handle, void *to, tmsize_t wanted) {
     rd_tiff *file = handle;
     const rd_bytes bytes = file->sink ? rd_sink_bytes(file->sink) : *file->bytes;
@@ -32,6 +43,8 @@ static tmsize_t read_bytes(thandle_t handle, void *to, tmsize_t wanted) {
     const size_t size = RD_MIN((uint64_t)wanted, bytes.size - file->position);
     if (rd_bytes_read(&bytes, file->position, size, to, file->err))
         return -1;
+    if (file->first_directory && file->position < 16)
+        point_header(file, &bytes, to, size);
     file->position += size;
     return (tmsize_t)size;
 }

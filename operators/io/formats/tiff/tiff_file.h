@@ -13,6 +13,7 @@ typedef struct {
     const rd_bytes *bytes; /* for reading */
     rd_sink *sink;         /* for writing */
     uint64_t position;
+    uint64_t first_directory; /* in place of the file's own, unless 0 */
     /* While not 0: where the next strip already lies. libtiff is told that the file ends there,
      * and what it writes is dropped. */
     uint64_t strip_in_place;

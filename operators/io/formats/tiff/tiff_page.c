@@ -63,8 +63,10 @@ static rd_status check_segments(rd_tiff *file, const rd_tiff_page *page, rd_erro
 static bool is_stack(TIFF *tiff, const rd_tiff_page *page) {
     const char *description = "";
     TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
-    return page->separate && strncmp(description, "{\"shape\"", 8) == 0 &&
-           (page->bits > 8 || page->photometric != PHOTOMETRIC_RGB);
+    const bool by_tifffile = strncmp(description, "{\"shape\"", 8) == 0;
+    return page->separate &&
+           (page->photometric == PHOTOMETRIC_RGB ? by_tifffile && page->bits > 8
+                                                 : by_tifffile || page->channels > 2);
 }
 
 rd_status rd_tiff_page_read(rd_tiff *file, const rd_read_options *options, rd_tiff_page *page,
@@ -96,6 +98,10 @@ rd_status rd_tiff_page_read(rd_tiff *file, const rd_read_options *options, rd_ti
         return rd_fail(err, RD_ESYNTAX, NULL, "the TIFF is damaged: it has an empty page");
     if (long_tag(tiff, TIFFTAG_IMAGEDEPTH, 1) != 1)
         return rd_fail(err, RD_EINVALID, NULL, "the TIFF has 3-D tiles; save it as pages");
+    if (page->channels > 2 && !page->stacked && page->photometric < PHOTOMETRIC_RGB)
+        return rd_fail(err, RD_EINVALID, NULL,
+                       "each pixel of the TIFF has %d grey samples; save them as pages",
+                       page->channels);
     RD_CHECK(read_type(tiff, page, err));
     RD_CHECK(check_segments(file, page, err));
     RD_CHECK(

@@ -1,5 +1,6 @@
 /* A TIFF's pages as frames. Uncompressed ones are read straight from the file. */
 #include "operators/io/formats/document.h"
+#include "operators/io/formats/tiff/tiff_description.h"
 #include "operators/io/formats/tiff/tiff_page.h"
 
 #include <string.h>
@@ -32,12 +33,9 @@ static rd_status decode_frame(const struct stack *stack, const rd_box *box, void
                               bool *coloured, rd_error *err) {
     rd_status st = RD_OK;
     const struct frame *frame = (const struct frame *)stack->list.data + box->first[0];
-    rd_tiff file = {.bytes = &stack->bytes};
+    rd_tiff file = {.bytes = &stack->bytes, .first_directory = frame->directory};
     rd_tiff_page page;
     RD_TRY(rd_tiff_open(&file, "rm", err));
-    if (TIFFCurrentDirOffset(file.tiff) != frame->directory &&
-        !TIFFSetSubDirectory(file.tiff, frame->directory))
-        RD_TRY(rd_tiff_fail(&file, err));
     RD_TRY(rd_tiff_page_read(&file, stack->options, &page, err));
     if (!same_shape(&page, &stack->first))
         RD_TRY(rd_fail(err, RD_ESYNTAX, NULL, "the TIFF changed while it was being read"));
@@ -98,25 +96,34 @@ static rd_status add_page(struct stack *stack, rd_tiff *file, rd_error *err) {
     return rd_text_check(&stack->list, err);
 }
 
-/* Gives the number of images that ImageJ says the file has, or leaves it. */
-static rd_status read_description(TIFF *tiff, cJSON *metadata, size_t *images, rd_error *err) {
-    const char *description = "";
-    TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
-    const char *count = strstr(description, "\nimages=");
-    if (count && strncmp(description, "ImageJ=", 7) == 0)
-        *images = strtoull(count + 8, NULL, 10);
-    const char *document = strstr(description, "\n" RD_TIFF_DOCUMENT_KEY);
-    if (!document)
+/* libtiff takes a pointer that is cut short for the end of the stack. */
+static rd_status check_last_pointer(const rd_tiff *file, rd_error *err) {
+    const bool is_big = TIFFIsBigTIFF(file->tiff);
+    const size_t width = is_big ? 8 : 2;
+    uint64_t entries = 0;
+    RD_CHECK(rd_bytes_read(file->bytes, TIFFCurrentDirOffset(file->tiff), width, &entries, err));
+    rd_samples_swap(&entries, width, TIFFIsBigEndian(file->tiff) != 0);
+    return rd_bytes_check(file->bytes, TIFFCurrentDirOffset(file->tiff),
+                          width + (is_big ? 20 * entries + 8 : 12 * entries + 4), err);
+}
+
+/* Cameras put a thumbnail first, and the image in a directory below it. */
+static rd_status pass_thumbnail(rd_tiff *file, rd_error *err) {
+    uint32_t role = 0;
+    uint16_t count = 0;
+    const uint64_t *below = NULL;
+    TIFFGetField(file->tiff, TIFFTAG_SUBFILETYPE, &role);
+    if (!(role & FILETYPE_REDUCEDIMAGE) ||
+        !TIFFGetField(file->tiff, TIFFTAG_SUBIFD, &count, &below) || count == 0)
         return RD_OK;
-    document += 1 + strlen(RD_TIFF_DOCUMENT_KEY);
-    return rd_document_parse(document, strcspn(document, "\n"), metadata, err);
+    return TIFFSetSubDirectory(file->tiff, *below) ? RD_OK : rd_tiff_fail(file, err);
 }
 
 static rd_status list_pages(struct stack *stack, rd_tiff *file, rd_error *err) {
     for (;;) {
         RD_CHECK(add_page(stack, file, err));
         if (TIFFLastDirectory(file->tiff))
-            return RD_OK;
+            return check_last_pointer(file, err);
         if (!TIFFReadDirectory(file->tiff))
             return rd_tiff_fail(file, err);
     }
@@ -142,19 +149,29 @@ static rd_status look_for_colour(struct stack *stack, const rd_reading *reading,
     return st;
 }
 
-rd_status rd_tiff_read(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
+static rd_status open_pages(rd_reading *reading, rd_tiff_description *said, rd_dataset *dataset,
+                            rd_error *err) {
     rd_status st = RD_OK;
     struct stack *stack = NULL;
     rd_tiff file = {.bytes = &reading->bytes};
-    size_t images = 1;
     RD_CHECK(RD_ALLOC(stack, 1, err));
     stack->options = reading->options;
     RD_TRY(rd_tiff_open(&file, "rm", err));
-    RD_TRY(read_description(file.tiff, dataset->metadata, &images, err));
+    RD_TRY(pass_thumbnail(&file, err));
+    RD_TRY(rd_tiff_description_read(file.tiff, said, dataset->metadata, err));
     RD_TRY(list_pages(stack, &file, err));
     const size_t count = stack->list.size / sizeof(struct frame);
     const uint64_t *offsets = (const uint64_t *)stack->offsets.data;
     rd_raw_layout layout = {space_of(&stack->first, count), TIFFIsBigEndian(file.tiff), 0, offsets};
+    const size_t images =
+        (size_t)(said->samples > 0 ? said->samples / stack->first.height / stack->first.width /
+                                         (stack->first.stacked ? 1 : stack->first.channels)
+                                   : said->images);
+    if (images > count && (count > 1 || !stack->offsets.size))
+        RD_TRY(rd_fail(
+            err, RD_ESYNTAX, NULL,
+            "the TIFF is cut short: it has %zu of the %zu images that its description gives", count,
+            images));
     if (stack->offsets.size == count * sizeof *offsets) {
         /* ImageJ gives a stack of over 4 GB only its first directory. */
         if (images > count && count == 1)
@@ -177,4 +194,15 @@ done:
     if (stack)
         close_stack(&stack->frames);
     return st;
+}
+
+rd_status rd_tiff_read(rd_reading *reading, rd_dataset *dataset, rd_error *err) {
+    rd_tiff_description said;
+    RD_CHECK(open_pages(reading, &said, dataset, err));
+    RD_CHECK(rd_frames_scale(&dataset->data, said.scaling, err));
+    if (reading->options->as_stored || (!said.flips_rows && !said.flips_columns))
+        return RD_OK;
+    RD_CHECK(rd_frames_flip(&dataset->data, said.flips_rows, said.flips_columns, err));
+    return rd_document_add_finding(dataset->metadata, "orientation",
+                                   "the frames were mirrored, as the TIFF's Orientation says", err);
 }

@@ -97,6 +97,51 @@ static rd_status write_angles(hid_t file, const cJSON *document, rd_error *err) 
     return st;
 }
 
+static bool write_numbers(hid_t object, const char *name, const double values[3]) {
+    const hid_t extent = H5Screate_simple(1, (const hsize_t[]){3}, NULL);
+    const hid_t attribute =
+        H5Acreate2(object, name, H5T_IEEE_F64LE, extent, H5P_DEFAULT, H5P_DEFAULT);
+    const bool written = H5Awrite(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
+    rd_h5_close(attribute);
+    rd_h5_close(extent);
+    return written;
+}
+
+static bool write_implements(hid_t file) {
+    const hid_t type = H5Tcopy(H5T_C_S1), scalar = H5Screate(H5S_SCALAR),
+                creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Tset_size(type, strlen("exchange"));
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
+    H5Pset_obj_track_times(creation, false);
+    const hid_t text =
+        H5Dcreate2(file, "/implements", type, scalar, H5P_DEFAULT, creation, H5P_DEFAULT);
+    const bool written = H5Dwrite(text, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, "exchange") >= 0;
+    rd_h5_close(text);
+    rd_h5_close(creation);
+    rd_h5_close(scalar);
+    rd_h5_close(type);
+    return written;
+}
+
+/* What Data Exchange asks for, and the voxel size as Fiji's and ilastik's readers look for it. */
+static bool write_conventions(hid_t file, hid_t data, const cJSON *document) {
+    static const char *const scan_axes[2][2] = {{"theta:y:x", "theta:x:y"},
+                                                {"y:theta:x", "y:x:theta"}};
+    const rd_voxel v = rd_document_voxel(document);
+    const double micrometres = rd_length_unit_metres(v.unit) * 1e6;
+    const char *axes = strcmp(rd_json_text(document, "content"), "sinogram") != 0
+                           ? "z:y:x"
+                           : scan_axes[strcmp(rd_json_text(document, "layout"), "sinograms") == 0]
+                                      [cJSON_IsTrue(rd_json_get(document, "transpose"))];
+    return write_implements(file) &&
+           (cJSON_GetArraySize(rd_json_get(document, "shape")) != 3 ||
+            !rd_json_get(document, "content") || write_attribute(data, "axes", axes)) &&
+           (v.size[0] * micrometres == 0 ||
+            write_numbers(data, "element_size_um",
+                          (const double[]){v.size[0] * micrometres, v.size[1] * micrometres,
+                                           v.size[2] * micrometres}));
+}
+
 rd_status rd_h5_write_document(hid_t file, hid_t data, const cJSON *document, rd_error *err) {
     rd_text text = {0};
     rd_json_print(&text, document);
@@ -105,7 +150,7 @@ rd_status rd_h5_write_document(hid_t file, hid_t data, const cJSON *document, rd
         st = write_attribute(data, RD_H5_DOCUMENT, text.data) ? write_angles(file, document, err)
                                                               : rd_h5_write_failed(err);
     rd_text_free(&text);
-    return st;
+    return st == RD_OK && !write_conventions(file, data, document) ? rd_h5_write_failed(err) : st;
 }
 
 rd_status rd_h5_save(hid_t file, rd_sink *sink, rd_error *err) {
@@ -195,6 +240,7 @@ done:
 const rd_writer rd_writer_h5 = {.info = {"h5", "application/x-hdf5", "h5"},
                                 .aliases =
                                     "hdf5 hdf application/x-hdf application/vnd.hdfgroup.hdf5",
+                                .needs_name = true,
                                 .begin = begin,
                                 .finish = finish,
                                 .encode = encode};

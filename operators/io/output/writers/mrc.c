@@ -1,4 +1,4 @@
-/* MRC2014. The extended header holds the record. */
+/* MRC2014. The extended header holds the record, under the type that leaves its content open. */
 #include "operators/io/formats/mrc.h"
 #include "operators/io/output/writer.h"
 
@@ -38,7 +38,8 @@ done:
 
 static struct rd_mrc_header header_of(const rd_writing *writing) {
     const rd_space frames = rd_space_as_frames(&writing->space);
-    const double pixel_size = rd_document_pixel_size(writing->document);
+    const rd_voxel v = rd_document_voxel(writing->document);
+    const double angstroms = *v.unit ? rd_length_unit_metres(v.unit) * 1e10 : 1;
     /* Statistics in this order mean "not determined". */
     struct rd_mrc_header h = {.lowest = 0,
                               .highest = -1,
@@ -46,7 +47,7 @@ static struct rd_mrc_header header_of(const rd_writing *writing) {
                               .deviation = -1,
                               .space_group = 1,
                               .extended_bytes = (int32_t)(writing->data_offset - sizeof h),
-                              .extended_type = {'J', 'S', 'O', 'N'},
+                              .extended_type = {'M', 'R', 'C', 'O'},
                               .version = 20141,
                               .mark = {'M', 'A', 'P', ' '},
                               .machine = {0x44, 0x44},
@@ -54,7 +55,8 @@ static struct rd_mrc_header header_of(const rd_writing *writing) {
                               .labels = "radond"};
     for (int i = 0; i < 3; i++) {
         h.size[i] = h.grid[i] = (int32_t)frames.dim[2 - i];
-        h.cell[i] = (float)((pixel_size > 0 ? pixel_size : 1) * h.size[i]);
+        h.cell[i] = (float)((v.size[0] > 0 ? v.size[2 - i] * angstroms : 1) * h.size[i]);
+        h.origin[i] = (float)((i == 1 ? -angstroms : angstroms) * v.origin[2 - i]);
         h.cell_angles[i] = 90;
         h.axes[i] = i + 1;
     }

@@ -2,8 +2,10 @@
  * metadata document; each of the others has what it needs to be read alone. */
 #include "operators/io/output/writer.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 #include <zip.h>
 
 struct pages {
@@ -11,7 +13,6 @@ struct pages {
     rd_frames *samples;
     rd_space frames;
     cJSON *short_document;
-    const char *folder;
     /* For libzip, which asks for one file after another and writes through `position`. */
     rd_sink page;
     uint64_t read_position, position;
@@ -24,34 +25,42 @@ struct entry {
     size_t index;
 };
 
-static rd_label name_of(const struct pages *pages, size_t index) {
-    const int width = snprintf(NULL, 0, "%zu", pages->frames.dim[0] - 1);
+static rd_label name_of(const rd_writing *writing, size_t index) {
+    const int width = snprintf(NULL, 0, "%zu", rd_space_as_frames(&writing->space).dim[0] - 1);
     rd_label name;
     snprintf(name.text, sizeof name.text, "slice_%0*zu.tif", RD_MIN(RD_MAX(width, 5), 20), index);
     return name;
 }
 
 static rd_status start(struct pages *pages, rd_error *err) {
-    const cJSON *document = pages->writing->document;
-    const double pixel_size = rd_document_pixel_size(document);
+    static const char *const kept[] = {"window", "voxel", "origin", "content"}, *const lengths[] = {
+                                                                                    "pixel_size",
+                                                                                    "length_unit"};
+    const cJSON *document = pages->writing->document, *member = NULL;
     pages->frames = rd_space_as_frames(&pages->writing->space);
     const rd_space page = {pages->frames.dtype, 2, {pages->frames.dim[1], pages->frames.dim[2]}};
     RD_CHECK(rd_document_make(NULL, &page, &pages->short_document, err));
-    if (rd_json_get(document, "window"))
-        RD_CHECK(rd_json_set(pages->short_document, "window",
-                             cJSON_Duplicate(rd_json_get(document, "window"), true), err));
-    if (pixel_size > 0)
-        RD_CHECK(rd_json_set(rd_json_section(pages->short_document, "geometry"), "pixel_size",
-                             cJSON_CreateNumber(pixel_size), err));
+    for (size_t i = 0; i < RD_COUNT(kept); i++)
+        if ((member = rd_json_get(document, kept[i])))
+            RD_CHECK(
+                rd_json_set(pages->short_document, kept[i], cJSON_Duplicate(member, true), err));
+    for (size_t i = 0; i < RD_COUNT(lengths) && rd_document_voxel(document).size[0] > 0; i++)
+        if ((member = rd_json_get(rd_json_get(document, "geometry"), lengths[i])))
+            RD_CHECK(rd_json_set(rd_json_section(pages->short_document, "geometry"), lengths[i],
+                                 cJSON_Duplicate(member, true), err));
     return RD_OK;
+}
+
+static rd_writing page_of(const rd_writing *whole, rd_sink *sink, const cJSON *document) {
+    rd_space space = rd_space_as_frames(&whole->space);
+    space.dim[0] = 1;
+    return (rd_writing){whole->options, space, sink, whole->data_offset, .document = document};
 }
 
 static rd_status write_page(const struct pages *pages, size_t index, rd_sink *sink, rd_error *err) {
     const rd_box box = {{index, 0, 0}, {1, pages->frames.dim[1], pages->frames.dim[2]}};
-    rd_writing page = {.options = pages->writing->options,
-                       .space = rd_space3(pages->frames.dtype, 1, box.count[1], box.count[2]),
-                       .sink = sink,
-                       .document = index == 0 ? pages->writing->document : pages->short_document};
+    rd_writing page = page_of(pages->writing, sink,
+                              index == 0 ? pages->writing->document : pages->short_document);
     void *samples = NULL;
     RD_CHECK(rd_writer_tiff.begin(&page, err));
     RD_CHECK(rd_frames_fetch(pages->samples, &box, &samples, err));
@@ -61,30 +70,37 @@ static rd_status write_page(const struct pages *pages, size_t index, rd_sink *si
     return st == RD_OK ? rd_writer_tiff.finish(&page, err) : st;
 }
 
-static rd_status write_file(void *context, size_t index, rd_error *err) {
+static rd_status begin_folder(rd_writing *writing, rd_error *err) {
+    rd_writing page = page_of(writing, NULL, NULL);
+    RD_CHECK(rd_writer_tiff.begin(&page, err));
+    writing->data_offset = page.data_offset;
+    return RD_OK;
+}
+
+/* The samples are in the file already. */
+static rd_status finish_file(void *context, size_t index, rd_error *err) {
     const struct pages *pages = context;
-    rd_status st = RD_OK;
-    rd_sink sink = {0};
     char *path = NULL;
-    RD_TRY(rd_string_printf(&path, err, "%s/%s", pages->folder, name_of(pages, index).text));
-    RD_TRY(rd_sink_create(&sink, path, err));
-    RD_TRY(write_page(pages, index, &sink, err));
-    RD_TRY(rd_sink_commit(&sink, path, pages->writing->options->durable, err));
-done:
-    rd_sink_close(&sink);
+    RD_CHECK(rd_string_printf(&path, err, "%s/%s", pages->writing->folder,
+                              name_of(pages->writing, index).text));
+    rd_sink sink = {
+        .on_disk = true, .fd = open(path, O_RDWR | O_CLOEXEC), .size_limit = UINT64_MAX};
+    rd_writing page = page_of(pages->writing, &sink,
+                              index == 0 ? pages->writing->document : pages->short_document);
+    sink.size = page.data_offset + rd_space_bytes(&page.space);
+    rd_status st = sink.fd < 0 ? rd_fail_errno(err, "cannot write the series")
+                               : rd_writer_tiff.finish(&page, err);
+    if (sink.fd >= 0 && close(sink.fd) != 0 && st == RD_OK)
+        st = rd_fail_errno(err, "cannot write the series");
     free(path);
     return st;
 }
 
-static rd_status write_folder(rd_writing *writing, rd_frames *samples, const char *folder,
-                              rd_error *err) {
-    enum { BYTES_IN_FLIGHT = 16 << 20 };
-    struct pages pages = {.writing = writing, .samples = samples, .folder = folder};
+static rd_status finish_folder(rd_writing *writing, rd_error *err) {
+    struct pages pages = {.writing = writing};
     rd_status st = start(&pages, err);
     if (st == RD_OK)
-        st = rd_spread(pages.frames.dim[0],
-                       RD_MIN(rd_space_bytes(&pages.frames), (size_t)BYTES_IN_FLIGHT), write_file,
-                       &pages, err);
+        st = rd_spread(pages.frames.dim[0], pages.frames.dim[0] << 16, finish_file, &pages, err);
     cJSON_Delete(pages.short_document);
     return st;
 }
@@ -161,7 +177,8 @@ static zip_int64_t take_archive(void *context, void *data, zip_uint64_t size,
 static bool add_page(zip_t *archive, struct entry *entry) {
     enum { JANUARY_1980 = 316000000 };
     zip_source_t *source = zip_source_function(archive, serve_page, entry);
-    if (!source || zip_file_add(archive, name_of(entry->pages, entry->index).text, source, 0) < 0) {
+    if (!source ||
+        zip_file_add(archive, name_of(entry->pages->writing, entry->index).text, source, 0) < 0) {
         zip_source_free(source);
         return false;
     }
@@ -199,5 +216,9 @@ done:
     return st;
 }
 
-const rd_writer rd_writer_zip = {
-    .info = {"zip", "application/zip", "zip"}, .encode = write_zip, .encode_folder = write_folder};
+const rd_writer rd_writer_zip = {.info = {"zip", "application/zip", "zip"}, .encode = write_zip};
+const rd_writer rd_writer_series = {.info = {"zip", "application/zip", "zip"},
+                                    .writes_folder = true,
+                                    .begin = begin_folder,
+                                    .finish = finish_folder,
+                                    .frame_file = name_of};

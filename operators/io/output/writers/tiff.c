@@ -2,22 +2,37 @@
 #include "operators/io/formats/tiff/tiff_file.h"
 #include "operators/io/output/writer.h"
 
-enum { DATA_OFFSET = 16, DIRECTORY_BYTES = 256 };
+enum { DATA_OFFSET = 16, DIRECTORY_BYTES = 256, ROOM_FOR_REPORT = 8 << 20 };
 
+/* A classic TIFF cannot point past 4 GiB. ImageJ then wants one directory, before all samples. */
 static rd_status begin(rd_writing *writing, rd_error *err) {
     const rd_space frames = rd_space_as_frames(&writing->space);
-    if (frames.dim[1] > UINT32_MAX || frames.dim[2] > UINT32_MAX)
-        return rd_fail(err, RD_EINVALID, "format", "a TIFF's sides are below 2^32; use npy or h5");
-    writing->data_offset = DATA_OFFSET;
+    rd_text record = {0};
+    if (writing->options->record)
+        rd_json_print(&record, writing->options->record);
+    const size_t room = rd_round_up(2 * record.size + ROOM_FOR_REPORT, 4096);
+    rd_text_free(&record);
+    if (rd_space_bytes(&frames) / frames.dim[0] + room > UINT32_MAX)
+        return rd_fail(err, RD_EINVALID, "format", "a TIFF's slice is below 4 GiB; use npy or h5");
+    writing->data_offset =
+        rd_space_bytes(&frames) + frames.dim[0] * DIRECTORY_BYTES + room > UINT32_MAX ? room
+                                                                                      : DATA_OFFSET;
     return RD_OK;
 }
 
 static void describe(rd_text *text, const rd_writing *writing, size_t pages) {
-    const double pixel_size = rd_document_pixel_size(writing->document);
+    const rd_voxel v = rd_document_voxel(writing->document);
+    const size_t slices =
+        writing->space.rank > 3 ? writing->space.dim[writing->space.rank - 3] : pages;
     double window[2];
-    rd_text_printf(text, "ImageJ=1.11a\nimages=%zu\nslices=%zu\n", pages, pages);
-    if (pixel_size > 0)
-        rd_text_printf(text, "unit=unit\nspacing=%.15g\n", pixel_size);
+    rd_text_printf(text, "ImageJ=1.11a\nimages=%zu\nslices=%zu\n", pages, slices);
+    if (slices < pages)
+        rd_text_printf(text, "frames=%zu\nhyperstack=true\n", pages / slices);
+    if (v.size[0] > 0)
+        rd_text_printf(text,
+                       "unit=%s\nspacing=%.15g\nxorigin=%.15g\nyorigin=%.15g\nzorigin=%.15g\n",
+                       *v.unit ? v.unit : "unit", v.size[0], 0 - v.origin[2] / v.size[2],
+                       v.origin[1] / v.size[1], 0 - v.origin[0] / v.size[0]);
     if (rd_document_window(writing->document, window)) { /* ImageJ's linear calibration */
         const rd_scaling scaling = rd_window_scaling(window, writing->space.dtype);
         rd_text_printf(text, "cf=0\nc0=%.17g\nc1=%.17g\nvunit=value\n", scaling.offset,
@@ -52,23 +67,29 @@ static rd_status finish(rd_writing *writing, rd_error *err) {
     const size_t pages = frames.dim[0];
     const size_t page_bytes = rd_space_bytes(&frames) / pages;
     rd_text description = {0};
-    rd_tiff file = {.sink = writing->sink};
+    const bool has_one_directory = writing->data_offset != DATA_OFFSET;
+    rd_sink header = {0};
+    rd_tiff file = {.sink = has_one_directory ? &header : writing->sink};
     describe(&description, writing, pages);
     RD_TRY(rd_text_check(&description, err));
-    const bool big = writing->sink->size + description.size + pages * DIRECTORY_BYTES > UINT32_MAX;
-    RD_TRY(rd_tiff_open(&file, big ? "w8" : "w", err));
+    RD_TRY(rd_tiff_open(&file, "w", err));
     TIFFSetField(file.tiff, TIFFTAG_IMAGEDESCRIPTION, description.data);
     TIFFSetField(file.tiff, TIFFTAG_SOFTWARE, "radond");
-    for (size_t page = 0; page < pages; page++) {
-        set_tags(file.tiff, &frames, rd_document_pixel_size(writing->document));
-        file.strip_in_place = DATA_OFFSET + page * page_bytes;
+    for (size_t page = 0; page < (has_one_directory ? 1 : pages); page++) {
+        set_tags(file.tiff, &frames, rd_document_voxel(writing->document).size[2]);
+        file.strip_in_place = writing->data_offset + page * page_bytes;
         const bool noted = TIFFWriteRawStrip(file.tiff, 0, &file, (tmsize_t)page_bytes) >= 0;
         file.strip_in_place = 0;
         if (!noted || !TIFFWriteDirectory(file.tiff))
             RD_TRY(rd_tiff_fail(&file, err));
     }
+    RD_TRY(header.size > writing->data_offset
+               ? rd_fail(err, RD_EINVALID, "format",
+                         "the record is too long for a TIFF; use npy or h5")
+               : rd_sink_write(writing->sink, 0, header.memory.data, header.size, err));
 done:
     rd_tiff_close(&file);
+    rd_sink_close(&header);
     rd_text_free(&description);
     return st;
 }
