@@ -107,16 +107,21 @@ __kernel void apply_filter(__global real2 *lines, __global const real *response,
     }
 }
 
+/* The first and the last row fill those that `filtered` has beyond them too. */
 __kernel void unpack_rows(__global const real2 *lines, __global real *filtered, ulong views,
-                          ulong rows, ulong bins, ulong first_line, ulong length, ulong lead) {
+                          ulong rows, ulong bins, ulong first_line, ulong length, ulong lead,
+                          ulong rows_before, ulong all_rows) {
     const ulong line = first_line + get_group_id(0);
-    const ulong view = line / rows * 2;
+    const ulong view = line / rows * 2, own = line % rows;
     __global const real2 *from = lines + get_group_id(0) * length + lead;
-    __global real *to = filtered + (view * rows + line % rows) * bins;
-    FOR_LANES(bin, bins) {
-        const complex_lanes z = load_complex(from + bin);
-        store_some(z.re, to + bin, bins - bin);
-        if (view + 1 < views)
-            store_some(-z.im, to + rows * bins + bin, bins - bin);
+    for (ulong row = own ? rows_before + own : 0;
+         row < (own + 1 < rows ? rows_before + own + 1 : all_rows); row++) {
+        __global real *to = filtered + (view * all_rows + row) * bins;
+        FOR_LANES(bin, bins) {
+            const complex_lanes z = load_complex(from + bin);
+            store_some(z.re, to + bin, bins - bin);
+            if (view + 1 < views)
+                store_some(-z.im, to + all_rows * bins + bin, bins - bin);
+        }
     }
 }

@@ -22,16 +22,16 @@ kernel void cgls_begin(SWEEP, const global real *data, const global real *weight
 }
 
 /* `move`, but 0 where x is at a bound and `push` does not lead away from it. */
-static inline vec held(vec move, vec push, vec x, real low, real high) {
+static inline vec held(vec move, vec push, vec x, vec low, vec high) {
     return ((x <= low) & (push <= 0)) | ((x >= high) & (push >= 0)) ? ZERO : move;
 }
 
 kernel void cgls_descent(SWEEP, const global real *update, const global real *image, real lambda,
-                         real low, real high, global real *descent) {
+                         BOUNDS, global real *descent) {
     wide_vec squares = 0, overlap = 0;
     EACH {
         const vec x = GET(image), steepest = GET(update) - lambda * x;
-        const vec allowed = held(steepest, steepest, x, low, high);
+        const vec allowed = held(steepest, steepest, x, LOW, HIGH);
         squares += square(allowed);
         overlap += widen(allowed) * widen(GET(descent));
         PUT(descent, allowed);
@@ -40,14 +40,14 @@ kernel void cgls_descent(SWEEP, const global real *update, const global real *im
 }
 
 kernel void cgls_direction(SWEEP, const global totals *norms, const global totals *last_norms,
-                           const global real *descent, const global real *image, real low,
-                           real high, global real *direction) {
+                           const global real *descent, const global real *image, BOUNDS,
+                           global real *direction) {
     const totals now = norms[group_of(s)];
     const real beta = max(share(now.sum - now.other_sum, last_norms[group_of(s)].sum), (wide)0);
     wide_vec slope = 0, squares = 0;
     EACH {
         const vec x = GET(image), down = GET(descent), unheld = down + beta * GET(direction);
-        const vec p = held(held(unheld, down, x, low, high), unheld, x, low, high);
+        const vec p = held(held(unheld, down, x, LOW, HIGH), unheld, x, LOW, HIGH);
         slope += widen(down) * widen(p);
         squares += square(p);
         PUT(direction, p);
@@ -64,11 +64,11 @@ kernel void weighted_squares(SWEEP, const global real *values, const global real
 }
 
 kernel void cgls_bend(SWEEP, LINE_SEARCH, const global real *direction, const global real *image,
-                      real low, real high, global real *bent) {
+                      BOUNDS, global real *bent) {
     const real alpha = STEP_LENGTH;
     EACH {
         const vec x = GET(image);
-        PUT(bent, bounded(x + alpha * GET(direction), low, high) - x);
+        PUT(bent, bounded(x + alpha * GET(direction), LOW, HIGH) - x);
     }
 }
 
@@ -81,12 +81,12 @@ kernel void cgls_slope(SWEEP, const global real *descent, const global real *dir
     TALLY(slope, squares);
 }
 
-kernel void cgls_move_image(SWEEP, LINE_SEARCH, const global real *direction, real low, real high,
+kernel void cgls_move_image(SWEEP, LINE_SEARCH, const global real *direction, BOUNDS,
                             global real *image) {
     const real alpha = STEP_LENGTH;
     wide_vec squares = 0;
     EACH {
-        const vec x = bounded(GET(image) + alpha * GET(direction), low, high);
+        const vec x = bounded(GET(image) + alpha * GET(direction), LOW, HIGH);
         squares += square(live(x, at.count, ZERO));
         PUT(image, x);
     }

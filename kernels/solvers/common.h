@@ -38,6 +38,39 @@ static inline vec extrapolate(vec value, real momentum, global real *last, curso
     return value + momentum * (value - before);
 }
 
+/* Each pixel's bounds: the numbers, unless there are arrays. */
+#define BOUNDS real low, real high, const global real *lows, const global real *highs
+#define LOW GET_OR(lows, (vec)(low))
+#define HIGH GET_OR(highs, (vec)(high))
+
+/* Outside the mask, a bound is 0. */
+kernel void make_bound(SWEEP, real number, const global real *values, const global real *mask,
+                       global real *bound) {
+    EACH {
+        PUT(bound, GET_OR(mask, ONE) != 0 ? GET_OR(values, (vec)(number)) : ZERO);
+    }
+}
+
+/* The maximum is how far a lower bound exceeds its upper one. */
+kernel void keep_within(SWEEP, BOUNDS, global real *image) {
+    vec crossing = ZERO;
+    EACH {
+        PUT(image, bounded(GET(image), LOW, HIGH));
+        crossing = larger(crossing, live(LOW - HIGH, at.count, ZERO));
+    }
+    TALLY_ALL(0, 0, crossing, ZERO);
+}
+
+/* A ray's variance is the inverse of its counts. None has a weight of 0, which would leave it out.
+ */
+kernel void weigh_by_counts(SWEEP, const global real *data, const global real *given,
+                            global real *weights) {
+    EACH {
+        const vec w = GET_OR(given, ONE);
+        PUT(weights, unless_masked(w * exp(-bounded(GET(data), ZERO, (vec)(12))), w));
+    }
+}
+
 kernel void largest_ratio(SWEEP, const global real *above, const global real *below) {
     vec highest = ZERO;
     EACH {

@@ -12,13 +12,13 @@ kernel void fista_compare(SWEEP, const global real *data, const global real *wei
 }
 
 kernel void fista_update(SWEEP, const global real *descent, const global totals *curvature,
-                         real relaxation, real momentum, real lambda, real low, real high,
+                         real relaxation, real momentum, real lambda, BOUNDS,
                          global real *last_image, global real *image) {
     const real step = share(relaxation, curvature[group_of(s)].max), shrink = step * lambda;
     wide_vec size = 0;
     EACH {
         const vec moved = extrapolate(GET(image), momentum, last_image, at) + step * GET(descent);
-        const vec x = bounded(moved - bounded(moved, -shrink, shrink), low, high);
+        const vec x = bounded(moved - bounded(moved, (vec)(-shrink), (vec)(shrink)), LOW, HIGH);
         size += widen(live(fabs(x), at.count, ZERO));
         PUT(image, x);
     }

@@ -12,11 +12,11 @@ kernel void mlem_level(SWEEP, const global real *data, const global real *weight
 }
 
 kernel void mlem_lift(SWEEP, const global totals *sums, real part, const global real *coverage,
-                      real low, real high, global real *image) {
+                      BOUNDS, global real *image) {
     const real least = part * share(sums[group_of(s)].sum, sums[group_of(s)].other_sum);
     EACH {
         PUT(image,
-            bounded(larger(GET(image), GET(coverage) > TINY ? (vec)(least) : ZERO), low, high));
+            bounded(larger(GET(image), GET(coverage) > TINY ? (vec)(least) : ZERO), LOW, HIGH));
     }
 }
 
@@ -35,9 +35,9 @@ kernel void mlem_compare(SWEEP, const global real *data, const global real *weig
 }
 
 kernel void mlem_update(SWEEP, const global real *update, const global real *coverage,
-                        real relaxation, real low, real high, global real *image) {
+                        real relaxation, BOUNDS, global real *image) {
     EACH {
         const vec x = GET(image) * (1 + relaxation * quotient(GET(update), GET(coverage)));
-        PUT(image, bounded(x < TINY ? ZERO : x, low, high));
+        PUT(image, bounded(x < TINY ? ZERO : x, LOW, HIGH));
     }
 }

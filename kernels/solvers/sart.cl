@@ -25,9 +25,9 @@ kernel void sart_compare(SWEEP, const global real *data, const global real *weig
 }
 
 kernel void sart_update(SWEEP, const global real *update, const global real *coverage,
-                        real relaxation, real low, real high, global real *image) {
+                        real relaxation, BOUNDS, global real *image) {
     EACH {
         const vec step = relaxation * quotient(GET(update), GET(coverage));
-        PUT(image, bounded(GET(image) + step, low, high));
+        PUT(image, bounded(GET(image) + step, LOW, HIGH));
     }
 }

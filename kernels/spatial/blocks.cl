@@ -73,7 +73,7 @@ INLINE real16 ray_weights(const view_t *view, int first, int row) {
     const real16 bin = first + NUMBERS16;
     const real4 rise = row * view->spread * view->v;
     const real16 x = DIRECTION(x) + rise.x, y = DIRECTION(y) + rise.y, z = DIRECTION(z) + rise.z;
-    const real16 weight = view->gain * sqrt(x * x + y * y + z * z);
+    const real16 weight = view->gain * sqrt(x * x + y * y + z * z * (view->height * view->height));
     const real16 lead = LARGER(ABS(x), ABS(y));
     return WEIGHTS == PIXEL ? weight : weight / LARGER(lead, ABS(z));
 }

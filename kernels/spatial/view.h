@@ -23,7 +23,7 @@
 typedef struct {
     real4 to_bin, to_row, to_depth;
     real4 origin, u, v, heading;
-    real spread, gain, flipped, unused;
+    real spread, gain, flipped, height;
 } view_t;
 
 typedef struct {
@@ -49,7 +49,8 @@ INLINE real ray_weight(const view_t *view, real bin, real row) {
     if (WEIGHTS == FBP)
         return view->gain;
     const real4 d = ray_direction(view, bin, row);
-    const real weight = view->gain * sqrt(d.x * d.x + d.y * d.y + d.z * d.z);
+    const real weight =
+        view->gain * sqrt(d.x * d.x + d.y * d.y + d.z * d.z * view->height * view->height);
     return WEIGHTS == PIXEL ? weight : weight / fmax(fmax(fabs(d.x), fabs(d.y)), fabs(d.z));
 }
 

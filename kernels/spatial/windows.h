@@ -152,7 +152,7 @@ INLINE real column_weight(const view_t *view, int bin, int row, int down) {
     return ray_weight(view, bin, (real)row + down);
 #else
     const real4 d = ray_direction(view, bin, row);
-    const real rise = d.z + view->spread * view->v.z * down;
+    const real rise = (d.z + view->spread * view->v.z * down) * view->height;
     const real gain = WEIGHTS == PIXEL ? view->gain : view->gain / fmax(fabs(d.x), fabs(d.y));
     return gain * sqrt(rise * rise + (d.x * d.x + d.y * d.y));
 #endif

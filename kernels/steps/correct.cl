@@ -12,6 +12,7 @@
 #endif
 
 #define REACH 40        /* bins searched for a sound neighbour: past the gaps of tiled detectors */
+#define FLANK 3         /* bins over which an opaque part's shadow is softened */
 #define OPAQUE 1e-5f    /* the transmission of a wide region that no signal came through */
 #define DEAD_BELOW 0.1f /* of the neighbours' response */
 #define HOT_ABOVE 0.25f /* extra dark signal, as a part of the neighbours' response */
@@ -145,8 +146,8 @@ static inline lanes corrected_lanes(const frame *f, ulong at) {
     if (f->view.later > 0)
         beam = fma((lanes)f->view.later, LOAD(f->beam + f->pixels + at) - beam, beam);
     const lanes value = (counts - LOAD(f->dark + at) + d->bias) / (f->view.exposure * beam);
-    return counts >= d->low && counts <= d->high && value >= d->least_transmission ? value
-                                                                                   : (lanes)NAN;
+    return counts >= d->low && counts <= d->high && value > d->least_transmission ? value
+                                                                                  : (lanes)NAN;
 }
 
 #define SOUND(f, value) ((value) >= (f)->lowest && (value) < (real)INFINITY)
@@ -183,6 +184,30 @@ static real repaired(const frame *f, ulong row, ulong bin, ulong4 raw, ulong row
     return f->lowest > 0 ? exp(-f->view.air) : f->beam ? 1 : 0;
 }
 
+/* Clipped, an opaque part's shadow has edges that are too sharp for the views to sample, and would
+ * streak the slice. So a sample near them becomes the mean of those around. */
+static real softened(const frame *f, ulong at, real own) {
+    const real weights[] = {0.33f, 0.235f, 0.085f, 0.015f}, least = f->decoding->least_transmission;
+    const long bin = at % f->bins;
+    real sum = 0;
+    bool is_near = false;
+    for (long k = -FLANK; k <= FLANK; k++) {
+        const ulong other = at - bin + clamp(bin + k, 1l, (long)f->bins - 2);
+        const real value = corrected(f, other);
+        sum += weights[abs(k)] * log(SOUND(f, value) ? value : own);
+        is_near |= value <= least &&
+                   (corrected(f, other - 1) <= least || corrected(f, other + 1) <= least);
+    }
+    return is_near ? exp(sum) : own;
+}
+
+/* Whether a starved ray may lie within FLANK of these lanes. */
+static inline bool is_by_starved(const frame *f, ulong at) {
+    return f->beam && f->lowest > 0 && f->decoding->least_transmission > 0 && f->bins > 2 &&
+           (at % f->bins < FLANK || at % f->bins + LANES + FLANK > f->bins || LANES < 2 * FLANK ||
+            !ALL(SOUND(f, corrected_lanes(f, at - FLANK) * corrected_lanes(f, at + FLANK))));
+}
+
 /* `raw` is (views, rows, bins); `part` is the first row, rows, first bin and bins that are wanted.
  * With a null `out`, this only counts. */
 __kernel void correct(__global const STORED *data, ulong4 raw, ulong4 part,
@@ -210,13 +235,16 @@ __kernel void correct(__global const STORED *data, ulong4 raw, ulong4 part,
     for (ulong bin = get_global_id(0) * LANES; bin < bins; bin += get_global_size(0) * LANES) {
         lanes value =
             bin + LANES <= bins && f.view.shift == 0 ? corrected_lanes(&f, from + bin) : (lanes)NAN;
-        if (!ALL(SOUND(&f, value))) {
+        const bool softens = is_by_starved(&f, from + bin);
+        if (softens || !ALL(SOUND(&f, value))) {
             real each[LANES];
             for (ulong i = 0; i < LANES; i++) {
                 each[i] = bin + i < bins ? corrected(&f, from + bin + i) : 1;
                 if (!SOUND(&f, each[i])) {
                     each[i] = repaired(&f, row, part.z + bin + i, raw, row_reach);
                     repairs++;
+                } else if (softens && bin + i < bins) {
+                    each[i] = softened(&f, from + bin + i, each[i]);
                 }
             }
             value = LOAD(each);

@@ -1,30 +1,26 @@
 /* Measures and mends the columns of [rows][bins][views]. */
 #include "kernels/include/prelude.h"
 
-#define SMOOTHED_VIEWS 10
-
-/* How far a column strays from its own running mean over the views, taken in `order`. */
+/* How much a column bends from view to view, taken in `order`. The root keeps the few views in
+ * which an edge of the sample passes from counting much. */
 __kernel void column_unrest(__global const real *values, ulong columns, ulong views,
                             __global const ulong *order, __global real *unrest) {
     RD_FOR_EACH (column, columns) {
         __global const real *own = values + column * views;
-        const ulong span = min(views, (ulong)SMOOTHED_VIEWS);
-        const real base = own[0];
-        real window = 0, sum = 0;
-        for (ulong i = 0; i < views; i++) {
-            window += own[order[i]] - base;
-            if (i >= span)
-                window -= own[order[i - span]] - base;
-            if (i + 1 >= span)
-                sum += fabs(own[order[i - span / 2]] - base - window / span);
-        }
-        unrest[column] = sum;
+        real sum = 0;
+        for (ulong i = 2; i < views; i++)
+            sum += sqrt(fabs(own[order[i]] - 2 * own[order[i - 1]] + own[order[i - 2]]));
+        unrest[column] = sum * sum;
     }
 }
 
+/* What is within a factor of 2 of the usual counts as usual. */
 __kernel void divide_measures(__global real *measures, __global const real *usual, ulong columns) {
     RD_FOR_EACH (column, columns)
-        measures[column] = usual[column] > 0 ? measures[column] / usual[column] : 1;
+        measures[column] = usual[column] > 0 && (measures[column] > 2 * usual[column] ||
+                                                 2 * measures[column] < usual[column])
+                               ? measures[column] / usual[column]
+                               : 1;
 }
 
 /* The mean of a - b over each column, without `dropped` samples at either end. A stripe shifts all
@@ -42,6 +38,49 @@ __kernel void column_excess(__global const real *a, __global const real *b, ulon
         excess[column] = mean;
         steady[column] = 2 * mean * sum > squares ? mean : 0;
     }
+}
+
+/* How far each column lies off the cubic through its neighbours, and how much that varies, for each
+ * half of the views. The sample's edges pass a column in a few views only, and those are clipped.
+ */
+__kernel void column_bend(__global const real *values, ulong columns, ulong bins, ulong views,
+                          __global real *bends, __global real *scatters) {
+    RD_FOR_EACH (item, 2 * columns) {
+        const long column = item / 2, step = views, count = max(step / 2, 1l);
+        __global const real *at = values + column * views + item % 2 * (step - count);
+        real bend = 0, scatter = 0, limit = INFINITY;
+        for (int round = 0; round < 4 && column % bins >= 2 && column % bins + 2 < bins; round++) {
+            real sum = 0, size = 0;
+            for (long i = 0; i < count; i++) {
+                const real off =
+                    at[i] -
+                    (4 * (at[i - step] + at[i + step]) - at[i - 2 * step] - at[i + 2 * step]) / 6 -
+                    bend;
+                const real clipped = off < -limit ? -limit : off > limit ? limit : off;
+                sum += clipped, size += fabs(clipped);
+            }
+            bend += sum / count, scatter = size / count, limit = 1.5f * scatter;
+        }
+        bends[item] = bend;
+        scatters[item] = scatter;
+    }
+}
+
+__kernel void column_means(__global const real *values, ulong columns, ulong views,
+                           __global real *means) {
+    RD_FOR_EACH (column, columns) {
+        real sum = 0;
+        for (ulong i = column * views; i < (column + 1) * views; i++)
+            sum += values[i] - values[column * views];
+        means[column] = values[column * views] + sum / views;
+    }
+}
+
+__kernel void lower_columns(__global real *values, __global const real *offsets, ulong4 size) {
+    const ulong column = get_global_id(2) * size.y + get_global_id(1);
+    if (get_global_id(2) < size.x && get_global_id(1) < size.y)
+        RD_FOR_EACH (i, size.z)
+            values[column * size.z + i] -= offsets[column];
 }
 
 /* Interpolates each marked column from the unmarked ones on either side, which must exist. */

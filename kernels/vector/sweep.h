@@ -104,8 +104,8 @@ static inline vec larger(vec a, vec b) {
 }
 
 /* Keeps NaN, so that a fault is never hidden. */
-static inline vec bounded(vec x, real low, real high) {
-    return x < low ? (vec)(low) : x > high ? (vec)(high) : x;
+static inline vec bounded(vec x, vec low, vec high) {
+    return x < low ? low : x > high ? high : x;
 }
 
 /* `value` in the first n lanes, and `otherwise` in the rest. */

@@ -19,7 +19,7 @@ kernel void combine(SWEEP, real alpha, const global real *x, const global real *
         vec value = alpha * GET_OR(x, ZERO) * GET_OR(factor, ONE) + offset;
         if (beta != 0)
             value += beta * GET(y);
-        PUT(y, bounded(value, low, high));
+        PUT(y, bounded(value, (vec)(low), (vec)(high)));
     }
 }
 

@@ -6,8 +6,9 @@
 #include "operators/analytic/device.h"
 #include "operators/analytic/orbit.h"
 #include "operators/analytic/spectra.h"
-#include "operators/geometry/vec3.h"
 #include "operators/projectors/projector.h"
+
+#include <math.h>
 
 /* In detector widths. Further out, the tails are under 1 % of the object's value. */
 enum { LONGEST_TAIL = 4 };
@@ -15,24 +16,35 @@ enum { LONGEST_TAIL = 4 };
 typedef struct {
     size_t before, bins; /* of the wider detector */
     size_t length;
+    size_t rows_before, rows;
 } widening;
 
+/* A ray that misses the panel above or below is taken to be like the last that meets it, for a tall
+ * sample goes on. This many rows are added for that, up to half the way from the central plane. */
+static size_t extra_rows(const rd_geometry *g, double edge, double shadow) {
+    return (size_t)fmax(fmin(ceil(shadow), ceil(fabs(edge - g->center_row) / 2) + 1), 0);
+}
+
 static widening widen(const rd_geometry *g) {
+    double bins[2], rows[2] = {0, 0};
+    const double last = (double)g->rows - 1;
+    if (g->divergent && !g->planar)
+        rd_geometry_shadow(g, 0, (double)g->depth - 1, bins, rows);
+    const size_t below = extra_rows(g, 0, -rows[0]), above = extra_rows(g, last, rows[1] - last);
     double margins[2];
     rd_shadow_margins(g, margins);
     const size_t before = (size_t)fmin(margins[0], (double)(LONGEST_TAIL * g->bins));
     const size_t after = (size_t)fmin(margins[1], (double)(LONGEST_TAIL * g->bins));
-    return (widening){before, before + g->bins + after,
-                      rd_spectra_length(g, RD_MAX(before, after))};
+    return (widening){before, before + g->bins + after, rd_spectra_length(g, RD_MAX(before, after)),
+                      below, below + g->rows + above};
 }
 
 static rd_status widen_geometry(const rd_geometry *g, const widening *wide, rd_geometry **out,
                                 rd_error *err) {
     RD_CHECK(rd_geometry_copy(g, out, err));
     (*out)->bins = wide->bins;
-    (*out)->center += (double)wide->before;
-    for (size_t i = 0; i < g->views; i++)
-        rd_advance3((*out)->view[i].origin, -(double)wide->before, g->view[i].u);
+    (*out)->rows = wide->rows;
+    rd_geometry_move_origin(*out, -(double)wide->before, -(double)wide->rows_before);
     return RD_OK;
 }
 
@@ -48,7 +60,7 @@ static rd_status upload_response(const rd_spectra *spectra, rd_buffer **out, rd_
 }
 
 static rd_status filter_chunk(rd_spectra *spectra, const rd_chunk_lines *lines, rd_buffer *response,
-                              size_t lead, rd_array *filtered, rd_error *err) {
+                              size_t lead, size_t rows_before, rd_array *filtered, rd_error *err) {
     rd_queue *queue = filtered->queue;
     const rd_dtype dtype = filtered->space.dtype;
     RD_CHECK(rd_spectra_compute(spectra, lines, err));
@@ -65,7 +77,8 @@ static rd_status filter_chunk(rd_spectra *spectra, const rd_chunk_lines *lines, 
                                 RD_ARGS(RD_BUF(spectra->chunk), RD_BUF(filtered->buffer),
                                         RD_U64(spectra->geometry->views), RD_U64(lines->rows),
                                         RD_U64(filtered->space.dim[2]), RD_U64(lines->first),
-                                        RD_U64(spectra->length), RD_U64(lead))},
+                                        RD_U64(spectra->length), RD_U64(lead), RD_U64(rows_before),
+                                        RD_U64(filtered->space.dim[1]))},
                      err);
 }
 
@@ -78,8 +91,8 @@ static rd_status filter(const rd_geometry *g, const rd_settings *settings, const
     RD_TRY(rd_spectra_open(g, settings, data, wide->length, report, &spectra, err));
     RD_TRY(upload_response(&spectra, &response, err));
     for (rd_chunk_lines lines = {.rows = g->rows}; rd_spectra_next(&spectra, &lines);)
-        RD_TRY(
-            filter_chunk(&spectra, &lines, response, spectra.lead - wide->before, filtered, err));
+        RD_TRY(filter_chunk(&spectra, &lines, response, spectra.lead - wide->before,
+                            wide->rows_before, filtered, err));
 done:
     rd_buffer_release(response);
     rd_spectra_close(&spectra);
@@ -137,7 +150,7 @@ static rd_status filter_back(const rd_geometry *g, const rd_geometry *wider,
     unweighted.lead -= wide.before;
     unweighted.view_weights = NULL;
     for (rd_chunk_lines lines = {.rows = g->rows}; rd_spectra_next(&spectra, &lines);)
-        RD_TRY(filter_chunk(&unweighted, &lines, response, spectra.lead, data, err));
+        RD_TRY(filter_chunk(&unweighted, &lines, response, spectra.lead, 0, data, err));
     RD_TRY(rd_launch(
         data->queue,
         &(rd_call){"kernels/filter/rows.cl", data->space.dtype, .kernel = "weigh_rows",

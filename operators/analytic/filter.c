@@ -14,6 +14,10 @@ static const rd_param params[] = {
     {RD_DOUBLE(rd_filter_options, cutoff), RD_RANGE(0.01, 1), .fallback = "1",
      .help = "Where the filter ends, as a share of the detector's Nyquist frequency; lower is "
              "smoother"},
+    {RD_NUMBERS(rd_filter_options, filter_gains), .takes_array = true, RD_RANGE(-1e30, 1e30),
+     .automatic = "all 1",
+     .help = "Your own window on the filter: its gains at even steps from 0 to the Nyquist "
+             "frequency, as a list or a file"},
     {RD_FLAG(rd_filter_options, pad), .automatic = "on for rows that do not fall to zero",
      .help = "Extend the rows before filtering, for a sample wider than the detector"},
     {0}};
@@ -74,6 +78,23 @@ static double ramp_from_tail(size_t k, size_t length) {
     return (double)k / (double)length + (k % 2 ? -2 : 2) / (M_PI * M_PI) * tail;
 }
 
+/* x is 1 at the Nyquist frequency. */
+static double own_gain(const rd_numbers *gains, double x) {
+    const double at = x * (double)(gains->count - 1);
+    const size_t left = (size_t)at;
+    return gains->values[left] +
+           (at - (double)left) *
+               (gains->values[RD_MIN(left + 1, gains->count - 1)] - gains->values[left]);
+}
+
+/* A pixel that is wider than a bin holds the mean over its width, so that finer detail does not
+ * alias. */
+static double pixel_gain(double bins_per_pixel, double x) {
+    return bins_per_pixel < 1.001   ? 1
+           : x * bins_per_pixel < 2 ? rd_sinc(x * bins_per_pixel / 2) / rd_sinc(x / 2)
+                                    : 0;
+}
+
 void rd_filter_response(const rd_filter_options *options, size_t length, double *response) {
     double lowest[SUMMED];
     sum_lowest_frequencies(length, lowest);
@@ -85,5 +106,9 @@ void rd_filter_response(const rd_filter_options *options, size_t length, double 
     for (size_t k = 0; k <= nyquist; k++) {
         const double x = (double)k / (double)nyquist / options->cutoff;
         response[k] *= x > 1 ? 0 : window(options->filter, x) / (double)length;
+        response[k] *= pixel_gain(options->bins_per_pixel, (double)k / (double)nyquist);
+        response[k] *= options->filter_gains.count
+                           ? own_gain(&options->filter_gains, (double)k / (double)nyquist)
+                           : 1;
     }
 }

@@ -6,6 +6,8 @@
 typedef struct {
     int filter, pad;
     double cutoff;
+    rd_numbers filter_gains;
+    double bins_per_pixel; /* not a parameter; 0 counts as 1 */
 } rd_filter_options;
 
 /* The gain at k / length cycles a bin, for k from 0 to length / 2, divided by the length so that it

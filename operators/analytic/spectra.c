@@ -56,13 +56,15 @@ rd_status rd_spectra_open(const rd_geometry *geometry, const rd_settings *settin
         return rd_fail(err, RD_EINVALID, NULL, "the data is %s, but the geometry describes %s",
                        rd_space_text(&data->space).text, rd_space_text(&expected).text);
     rd_filter_options options;
-    RD_CHECK(rd_params_read(&rd_filter_params, settings, &options, err));
     const bool is_gpu = rd_queue_info(data->queue)->is_gpu;
     *spectra =
         (rd_spectra){geometry, data, length, .lead = (length - geometry->bins) / 2,
                      .capacity = chunk_lines(geometry, length, is_gpu ? GPU_CHUNK : CPU_CHUNK)};
     RD_CHECK(RD_ALLOC(spectra->response, length / 2 + 1, err));
+    RD_CHECK(rd_params_read(&rd_filter_params, settings, &options, err));
+    options.bins_per_pixel = rd_geometry_bins_per_pixel(geometry);
     rd_filter_response(&options, length, spectra->response);
+    rd_params_free(&rd_filter_params, &options);
     RD_CHECK(rd_weighting_choose(geometry, report, &spectra->weighting, err));
     RD_CHECK(rd_table_of_reals(data->queue, dtype, (const double *)spectra->weighting.views,
                                geometry->views * sizeof(rd_view_weights) / sizeof(double),

@@ -4,7 +4,7 @@
 
 enum {
     MAX_TEAM = 128,
-    MAX_ARGS = 24,
+    MAX_ARGS = 32,
     MAX_BLOCKS = 2048, /* in one group */
     GPU_RUN = 2048,
     CPU_RUN = 16384

@@ -142,10 +142,13 @@ static rd_status look(rd_exam *exam, rd_error *err) {
 /* Empty when an input's version is not known. */
 static rd_digest memo_key(const rd_spec *spec, rd_scope scope, const rd_settings *settings) {
     static const char *const roles[] = {"data", "flat", "dark"};
-    static const char *const others[] = {"beam_hardening", "centers", "time_series"};
+    static const char *const others[] = {
+        "beam_hardening", "centers",       "time_series", "method",          "margin",
+        "size",           "volume_center", "pixel_size",  "slice_thickness", "binning"};
     rd_hash hash;
     rd_hash_init(&hash);
     rd_hash_bytes(&hash, &scope, sizeof scope);
+    rd_hash_string(&hash, rd_inputs_get(spec->order.inputs, "mask") ? "masked" : "");
     for (size_t i = 0; i < RD_COUNT(roles); i++) {
         const rd_dataset *input = rd_inputs_get(spec->order.inputs, roles[i]);
         if (input && !*input->version.hex)

@@ -49,14 +49,6 @@ rd_status rd_draft_check_views(const rd_geometry_draft *draft, const char *param
 rd_status rd_draft_check_limit(const rd_geometry_draft *draft, const char *parameter, double size,
                                rd_error *err);
 
-/* The radius, about the axis, of the circle that holds the volume. */
-double rd_geometry_radius(const rd_geometry *geometry);
-/* The lowest and highest bin and row on which the slices first..last (as real indices) land. */
-void rd_geometry_shadow(const rd_geometry *geometry, double first, double last, double bins[2],
-                        double rows[2]);
-/* Renumbers the detector so that this bin and row become 0. */
-void rd_geometry_move_origin(rd_geometry *geometry, double bin, double row);
-
 static inline double rd_given_or(double value, double fallback) {
     return isnan(value) ? fallback : value;
 }

@@ -90,10 +90,22 @@ rd_status rd_geometry_recenter(const rd_geometry *from, double center, rd_geomet
  * slice plays no part and the second line is 0. */
 void rd_geometry_projection(const rd_geometry *geometry, size_t view, double matrix[3][4]);
 
+/* The radius, about the axis, of the circle that holds the volume. */
+double rd_geometry_radius(const rd_geometry *geometry);
+/* The lowest and highest bin and row on which the slices first..last (as real indices) land. */
+void rd_geometry_shadow(const rd_geometry *geometry, double first, double last, double bins[2],
+                        double rows[2]);
+/* Renumbers the detector so that this bin and row become 0. */
+void rd_geometry_move_origin(rd_geometry *geometry, double bin, double row);
+
 /* Whether the angles go round the whole circle, without a gap of over 20 degrees. */
 bool rd_geometry_is_full_turn(const rd_geometry *geometry);
 /* The slices, from *first up to *end, whose whole field of view the detector sees in every view. */
 void rd_geometry_measured_slices(const rd_geometry *geometry, size_t *first, size_t *end);
+
+/* The bins that a pixel on the rotation axis covers; with vectors, at the volume's middle in the
+ * first view. */
+double rd_geometry_bins_per_pixel(const rd_geometry *geometry);
 
 /* Voxels times views: the work of one projection. */
 static inline double rd_geometry_updates(const rd_geometry *g) {

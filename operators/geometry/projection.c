@@ -89,3 +89,15 @@ void rd_geometry_measured_slices(const rd_geometry *geometry, size_t *first, siz
     while (*first < *end && !sees_slice(geometry, *end - 1))
         --*end;
 }
+
+double rd_geometry_bins_per_pixel(const rd_geometry *g) {
+    if (g->angles)
+        return g->pixel_size / g->detector_spacing *
+               (g->divergent ? g->source_detector / g->source_origin : 1);
+    double matrix[3][4];
+    rd_geometry_projection(g, 0, matrix);
+    const double w =
+        matrix[2][3] + matrix[2][0] * rd_middle(g->width) + matrix[2][1] * rd_middle(g->height) +
+        matrix[2][2] * (rd_middle(g->depth) - g->volume_center[2] / g->slice_thickness);
+    return g->pixel_size / fabs(w * rd_length3(g->view->u));
+}

@@ -1,5 +1,6 @@
 #include "operators/analytic/analytic.h"
 #include "operators/methods/adapters.h"
+#include "operators/methods/margin.h"
 #include "operators/solvers/solver.h"
 
 #include <string.h>
@@ -15,7 +16,7 @@
     &(const rd_method){.name = #id,                                                                \
                        .summary = (text),                                                          \
                        .iterative = true,                                                          \
-                       .groups = {&(solver).params, &rd_iteration_params},                         \
+                       .groups = {&(solver).params, &rd_iteration_params, &rd_margin_params},      \
                        .algorithm = &(solver),                                                     \
                        .plan = rd_plan_iterative,                                                  \
                        .run = rd_run_iterative},

@@ -1,5 +1,6 @@
 #include "operators/projectors/projector.h"
 
+#include "operators/projectors/coarse.h"
 #include "operators/projectors/planar/cpu.h"
 #include "operators/projectors/planar/gpu.h"
 #include "operators/projectors/trial.h"
@@ -129,7 +130,10 @@ typedef struct {
 static rd_status create_built_in(const rd_model *model, rd_queue *queue,
                                  const rd_geometry *geometry, rd_dtype dtype, rd_op **out,
                                  rd_error *err) {
-    return create(((const built_in_model *)model)->weights, queue, geometry, dtype, out, err);
+    const rd_weights weights = ((const built_in_model *)model)->weights;
+    if (weights == RD_WEIGHTS_PIXEL && rd_pixels_outgrow_bins(geometry))
+        return rd_coarse_projector_new(model, queue, geometry, dtype, out, err);
+    return create(weights, queue, geometry, dtype, out, err);
 }
 
 static const built_in_model joseph = {

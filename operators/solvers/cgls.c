@@ -93,7 +93,7 @@ static rd_status bend(rd_run *run, cgls *self, rd_error *err) {
 
 static rd_status step(rd_run *run, void *state, rd_error *err) {
     cgls *self = state;
-    const bool bounded = isfinite(run->low) || isfinite(run->high);
+    const bool bounded = isfinite(run->low) || isfinite(run->high) || run->lows || run->highs;
     const double longest = bounded ? 1 : INFINITY;
     RD_CHECK(choose_direction(run, self, err));
     RD_CHECK(measure(run, self, self->direction, err));

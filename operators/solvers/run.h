@@ -14,6 +14,7 @@ struct rd_run {
     bool has_start, is_zero; /* of the image when the solver begins */
     rd_solver_options options;
     double low, high;
+    const rd_array *lows, *highs; /* in their place, for each pixel; or NULL */
     rd_report *report;
 
     /* The problems that are solved side by side are the groups of every sweep. */
@@ -51,7 +52,9 @@ rd_status rd_run_read(rd_run *run, rd_buffer *tally, rd_error *err);
 
 /* Kernel arguments in the run's precision. */
 #define RD_RUN_REAL(run, x) RD_REAL((run)->image->space.dtype, x)
-#define RD_RUN_BOUNDS(run) RD_RUN_REAL(run, (run)->low), RD_RUN_REAL(run, (run)->high)
+#define RD_RUN_BOUNDS(run)                                                                         \
+    RD_RUN_REAL(run, (run)->low), RD_RUN_REAL(run, (run)->high), rd_array_arg((run)->lows),        \
+        rd_array_arg((run)->highs)
 
 /* Run one of the solver's kernels over the image, or over the data or a subset of it
  * (`pass.over`, if it is set), with a group for each problem. */

@@ -3,16 +3,25 @@
 
 #include <math.h>
 
+enum { UNIFORM, POISSON };
+static const char *const noises[] = {"uniform", "poisson", NULL};
+
 static const rd_param params[] = {
     {RD_DOUBLE(rd_iteration_options, tolerance), .fallback = "0", RD_RANGE(0, 1),
      .help = "Stop once an iteration changes the image by less than this fraction of its norm; 0 "
              "runs all the iterations"},
-    {RD_DOUBLE(rd_iteration_options, min), .automatic = "no lower bound", .common = true,
-     .help = "The lowest value that a pixel may take; 0 suits attenuation"},
-    {RD_DOUBLE(rd_iteration_options, max), .automatic = "no upper bound",
-     .help = "The highest value that a pixel may take"},
+    {RD_DOUBLE(rd_iteration_options, min), .automatic = "no lower bound", .takes_array = true,
+     .common = true,
+     .help = "The lowest value that a pixel may take: a number, where 0 suits attenuation, or an "
+             "array"},
+    {RD_DOUBLE(rd_iteration_options, max), .automatic = "no upper bound", .takes_array = true,
+     .help = "The highest value that a pixel may take: a number or an array"},
     {RD_TEXT(rd_iteration_options, start), .fallback = "zero", .keyword = "zero|fbp",
      .takes_array = true, .help = "The starting image: zero, fbp, or the name of a stored array"},
+    {RD_TEXT(rd_iteration_options, mask), .takes_array = true, .automatic = "everywhere",
+     .help = "An array that is 0 where the object cannot be: a file or a name"},
+    {RD_CHOICE(rd_iteration_options, noise, noises), .fallback = "uniform",
+     .help = "poisson weighs each ray by its counts, as its line integral gives them"},
     {0}};
 
 const rd_param_group rd_iteration_params = {"Iterative methods", params,
@@ -39,7 +48,10 @@ typedef struct {
 typedef struct {
     rd_run run;
     const rd_monitor *monitor;
+    const rd_problem *problem;
+    bool weighs_by_counts;
     double tolerance;
+    int warm_up; /* iterations in which no problem counts as settled */
     /* With a tolerance: the image as of each problem's last iteration, and how much the last two
      * iterations changed it. A problem that has settled runs on, but its result is ignored. */
     rd_array *kept;
@@ -68,14 +80,62 @@ static rd_status check_input(const rd_array *array, const rd_space *space, const
     return RD_OK;
 }
 
+static rd_status make_bound(rd_run *run, double number, const rd_array *values,
+                            const rd_array *mask, const rd_array **out, rd_error *err) {
+    rd_array *bound = NULL;
+    *out = values;
+    if (!mask)
+        return RD_OK;
+    RD_CHECK(rd_run_array(run, run->image, &bound, err));
+    *out = bound;
+    return rd_run_on_image(run,
+                           (rd_sweep_call){.kernel = "make_bound",
+                                           RD_ARGS(RD_RUN_REAL(run, number), rd_array_arg(values),
+                                                   rd_array_arg(mask), rd_array_arg(bound))},
+                           err);
+}
+
+static rd_status set_bounds(rd_run *run, const rd_problem *problem, rd_error *err) {
+    const rd_array *const given[] = {problem->mask, problem->min, problem->max};
+    for (size_t i = 0; i < RD_COUNT(given); i++)
+        if (given[i])
+            RD_CHECK(check_input(given[i], &run->op->domain,
+                                 (const char *[]){"mask", "min", "max"}[i], -INFINITY, err));
+    RD_CHECK(make_bound(run, run->low, problem->min, problem->mask, &run->lows, err));
+    return make_bound(run, run->high, problem->max, problem->mask, &run->highs, err);
+}
+
 static rd_status set_start(rd_run *run, rd_error *err) {
-    if (run->has_start) {
-        RD_CHECK(check_input(run->image, &run->op->domain, "start", -INFINITY, err));
-        return rd_array_clamp(run->image, run->low, run->high, err);
-    }
-    const double nearest_zero = fmin(fmax(0, run->low), run->high);
-    run->is_zero = nearest_zero == 0;
-    return rd_array_fill(run->image, nearest_zero, err);
+    RD_CHECK(run->has_start ? check_input(run->image, &run->op->domain, "start", -INFINITY, err)
+                            : rd_array_fill(run->image, 0, err));
+    run->is_zero = !run->has_start && run->low <= 0 && run->high >= 0 && !run->lows && !run->highs;
+    if (run->is_zero)
+        return RD_OK;
+    rd_buffer *crossing = NULL;
+    RD_CHECK(rd_run_tally(run, &crossing, err));
+    RD_CHECK(rd_run_on_image(run,
+                             (rd_sweep_call){.kernel = "keep_within",
+                                             .tally = crossing,
+                                             RD_ARGS(RD_RUN_BOUNDS(run), rd_array_arg(run->image))},
+                             err));
+    RD_CHECK(rd_run_read(run, crossing, err));
+    for (size_t g = 0; g < run->groups; g++)
+        if (run->totals[g].max > 0)
+            return rd_fail(err, RD_EINVALID, "min", "min is above max in some pixels, by up to %g",
+                           run->totals[g].max);
+    return RD_OK;
+}
+
+static rd_status weigh_by_counts(rd_run *run, rd_error *err) {
+    rd_array *weights = NULL;
+    const rd_array *given = run->weights;
+    RD_CHECK(rd_run_array(run, run->data, &weights, err));
+    run->weights = weights;
+    return rd_run_on_data(run,
+                          (rd_sweep_call){.kernel = "weigh_by_counts",
+                                          RD_ARGS(rd_array_arg(run->data), rd_array_arg(given),
+                                                  rd_array_arg(weights))},
+                          err);
 }
 
 static rd_status prepare(driver *d, rd_error *err) {
@@ -90,6 +150,9 @@ static rd_status prepare(driver *d, rd_error *err) {
     RD_CHECK(RD_ALLOC(d->residuals, run->options.iterations, err));
     RD_CHECK(RD_ALLOC(d->objectives, run->options.iterations, err));
     d->unsettled = run->groups;
+    if (d->weighs_by_counts)
+        RD_CHECK(weigh_by_counts(run, err));
+    RD_CHECK(set_bounds(run, d->problem, err));
     RD_CHECK(rd_run_tally(run, &run->fit, err));
     return set_start(run, err);
 }
@@ -104,7 +167,7 @@ static rd_status prepare_stopping(driver *d, rd_error *err) {
 static rd_status test_for_stopping(driver *d, rd_error *err) {
     rd_run *run = &d->run;
     rd_buffer *now = d->change[d->iterations % 2];
-    rd_buffer *before = d->iterations > 1 ? d->change[1 - d->iterations % 2] : NULL;
+    rd_buffer *before = d->iterations > d->warm_up + 1 ? d->change[1 - d->iterations % 2] : NULL;
     const float threshold = (float)(d->tolerance * d->tolerance);
     RD_CHECK(
         rd_run_on_image(run,
@@ -116,7 +179,8 @@ static rd_status test_for_stopping(driver *d, rd_error *err) {
     RD_CHECK(rd_run_read(run, now, err));
     d->unsettled = 0;
     for (size_t g = 0; g < run->groups; g++) {
-        d->outcomes[g].settled = run->totals[g].sum <= threshold * run->totals[g].other_sum;
+        d->outcomes[g].settled = d->iterations > d->warm_up &&
+                                 run->totals[g].sum <= threshold * run->totals[g].other_sum;
         d->unsettled += !d->outcomes[g].settled;
     }
     return RD_OK;
@@ -206,6 +270,8 @@ rd_status rd_solve(const rd_solver *solver, const rd_problem *problem, rd_error 
     rd_iteration_options shared;
     rd_solver_options own;
     RD_CHECK(rd_solver_read(solver, problem->settings, &shared, &own, err));
+    if (isnan(own.slice_spacing))
+        own.slice_spacing = problem->slice_spacing > 0 ? problem->slice_spacing : 1;
     const bool separable = problem->separable && !rd_solver_couples_slices(solver, &own);
     driver d = {.run = {.kernels = solver->kernels,
                         .op = problem->op,
@@ -220,7 +286,10 @@ rd_status rd_solve(const rd_solver *solver, const rd_problem *problem, rd_error 
                         .groups = separable ? problem->image->space.dim[0] : 1,
                         .separable = separable},
                 .monitor = problem->monitor,
-                .tolerance = shared.tolerance};
+                .problem = problem,
+                .weighs_by_counts = shared.noise == POISSON,
+                .tolerance = shared.tolerance,
+                .warm_up = problem->has_start ? solver->warm_up : 0};
     char *state = NULL;
     RD_TRY(RD_ALLOC(state, solver->state_size, err));
     RD_TRY(iterate(solver, &d, state, err));

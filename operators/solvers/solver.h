@@ -20,14 +20,16 @@ typedef struct {
     const rd_settings *settings;
     const rd_monitor *monitor;
     rd_report *report;
+    const rd_array *mask, *min, *max; /* shaped as the image; each may be NULL */
+    double slice_spacing;             /* in pixels, unless the settings give it; 0 counts as 1 */
 } rd_problem;
 
 typedef struct rd_run rd_run;
 
 /* Every solver's own parameters; its table has rows for those that it takes. */
 typedef struct {
-    int iterations, subsets, tv_dimensions;
-    double relaxation, lambda, slice_spacing;
+    int iterations, subsets, tv_dimensions, prior;
+    double relaxation, lambda, slice_spacing, direction, anisotropy;
 } rd_solver_options;
 
 typedef struct {
@@ -35,8 +37,10 @@ typedef struct {
     const char *kernels; /* the source of its element-wise steps */
     /* Scratch arrays at the peak, in multiples of the data and of the image. */
     double data_copies, image_copies;
+    double (*extra_images)(const rd_solver_options *options); /* optional: further copies */
     /* Optional: whether these options tie the slices of a separable problem together. */
     bool (*couples_slices)(const rd_solver_options *options);
+    int warm_up; /* iterations in which a given start hardly moves, however far from the minimum */
     size_t state_size;
     rd_status (*begin)(rd_run *run, void *state, rd_error *err);
     /* One iteration, which also fills the run's tallies. */
@@ -49,7 +53,8 @@ extern const rd_solver rd_landweber, rd_sirt, rd_sart, rd_cgls, rd_mlem, rd_fist
 /* The parameters that all solvers share. */
 typedef struct {
     double tolerance, min, max;
-    const char *start;
+    const char *start, *mask;
+    int noise;
 } rd_iteration_options;
 
 extern const rd_param_group rd_iteration_params;

@@ -1,5 +1,6 @@
-/* Least squares with isotropic total variation, by the primal-dual method of Chambolle and Pock
- * (2011). The projection of the extrapolated image follows from the last two residuals. */
+/* Least squares with total variation, or one of its relatives, by the primal-dual method of
+ * Chambolle and Pock (2011). The projection of the extrapolated image follows from the last two
+ * residuals. */
 #include "operators/linop/difference.h"
 #include "operators/solvers/run.h"
 
@@ -12,10 +13,17 @@ static const double data_step = 0.025, gradient_share = 0.6;
 static const double noise_factor = 0.8;
 
 enum { AXES = 3 };
+/* As in tv.cl. */
+enum { TV, HUBER, TGV, DIRECTIONAL };
+static const char *const priors[] = {"tv", "huber", "tgv", "directional", NULL};
 
 typedef struct {
     rd_array *work, *last_residual, *data_dual;
     rd_array *update, *field[AXES]; /* the gradient's dual variable; along z, y and x */
+    /* For TGV (Bredies, Kunisch and Pock, 2010), within slices: the smooth part of the gradient,
+     * along y and x; that extrapolated; and the dual variable of its own derivatives, along yy, xx
+     * and xy. */
+    rd_array *slope[2], *slope_ahead[2], *bend[3];
     rd_buffer *curvature, *roughness, *response;
     rd_difference_axis axes[AXES];
     double z_scale;
@@ -23,6 +31,10 @@ typedef struct {
 
 static bool couples_slices(const rd_solver_options *options) {
     return options->tv_dimensions == 3;
+}
+
+static double extra_images(const rd_solver_options *options) {
+    return options->prior == TGV ? 7 : 0;
 }
 
 /* Measures the data's roughness, and how strongly A' responds to noise of unit size. */
@@ -76,6 +88,13 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
         RD_CHECK(measure_noise(run, self, err));
     for (int i = across_slices ? 0 : 1; i < AXES; i++)
         RD_CHECK(rd_run_zeros(run, run->image, &self->field[i], err));
+    for (int i = 0; i < 3 && run->options.prior == TGV; i++) {
+        RD_CHECK(rd_run_zeros(run, run->image, &self->bend[i], err));
+        if (i < 2) {
+            RD_CHECK(rd_run_zeros(run, run->image, &self->slope[i], err));
+            RD_CHECK(rd_run_zeros(run, run->image, &self->slope_ahead[i], err));
+        }
+    }
     RD_CHECK(rd_run_zeros(run, run->data, &self->last_residual, err));
     RD_CHECK(rd_run_zeros(run, run->data, &self->data_dual, err));
     RD_CHECK(rd_run_tally(run, &run->penalty, err));
@@ -88,13 +107,20 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
         RD_RUN_REAL(run, self->z_scale), rd_array_arg(self->field[0]),                             \
         rd_array_arg(self->field[1]), rd_array_arg(self->field[2])
 
+#define SECOND_ORDER                                                                               \
+    rd_array_arg(self->slope_ahead[0]), rd_array_arg(self->slope_ahead[1]),                        \
+        rd_array_arg(self->bend[0]), rd_array_arg(self->bend[1]), rd_array_arg(self->bend[2])
+
 static rd_status step(rd_run *run, void *state, rd_error *err) {
     const tv *self = state;
     const rd_sweep rows =
         rd_difference_sweep(&run->image->space, run->separable ? 0 : RD_ONE_GROUP);
     /* With L = |A'WA|, these are the image's step times L and the field's step over L. */
     const double image_step = 1 / (data_step * (1 + gradient_share));
-    const double field_step = data_step * gradient_share / (8 + 4 * self->z_scale * self->z_scale);
+    const double field_step =
+        data_step * gradient_share /
+        ((run->options.prior == TGV ? 12 : 8) + 4 * self->z_scale * self->z_scale);
+    const double angle = run->options.direction * M_PI / 180;
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->data_dual, 0, self->update, err));
     RD_CHECK(rd_run_on_image(
         run,
@@ -104,15 +130,26 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
                                 RD_RUN_BOUNDS(run), rd_array_arg(self->update),
                                 rd_array_arg(run->image))},
         err));
+    if (run->options.prior == TGV)
+        RD_CHECK(rd_run_on_image(
+            run,
+            (rd_sweep_call){.kernel = "tgv_update_slope",
+                            .sweep = rows,
+                            RD_ARGS(FIELD, SECOND_ORDER, RD_BUF(self->curvature),
+                                    RD_RUN_REAL(run, image_step), rd_array_arg(self->slope[0]),
+                                    rd_array_arg(self->slope[1]))},
+            err));
     RD_CHECK(rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "tv_update_field",
                         .sweep = rows,
                         .tally = run->penalty,
-                        RD_ARGS(FIELD, RD_BUF(self->curvature), RD_RUN_REAL(run, field_step),
-                                RD_RUN_REAL(run, run->options.lambda), RD_BUF(self->roughness),
-                                RD_BUF(self->response), rd_array_arg(self->update),
-                                rd_array_arg(run->image))},
+                        RD_ARGS(FIELD, SECOND_ORDER, RD_I32(run->options.prior),
+                                RD_RUN_REAL(run, -sin(angle)), RD_RUN_REAL(run, cos(angle)),
+                                RD_RUN_REAL(run, run->options.anisotropy), RD_BUF(self->curvature),
+                                RD_RUN_REAL(run, field_step), RD_RUN_REAL(run, run->options.lambda),
+                                RD_BUF(self->roughness), RD_BUF(self->response),
+                                rd_array_arg(self->update), rd_array_arg(run->image))},
         err));
     RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, run->image, 0, self->work, err));
     return compare(run, self, 1, err);
@@ -131,12 +168,21 @@ static const rd_param params[] = {
      RD_RANGE(0, 1e30), .common = true,
      .help = "The weight of the total variation: more gives a flatter image. The answer states the "
              "value that was used"},
+    {RD_CHOICE(rd_solver_options, prior, priors), .fallback = "tv",
+     .help = "tv favours flat regions; huber and tgv let them slope; directional favours structure "
+             "along one direction"},
+    {RD_DOUBLE(rd_solver_options, direction), .fallback = "0", RD_RANGE(-360, 360), .unit = "deg",
+     .needs = "prior",
+     .help = "For prior=directional: the direction of the fibres or layers, from x towards y"},
+    {RD_DOUBLE(rd_solver_options, anisotropy), .fallback = "5", RD_RANGE(1, 1000), .needs = "prior",
+     .help = "For prior=directional: how many times less a change across that direction costs"},
     {RD_INT(rd_solver_options, tv_dimensions), RD_RANGE(2, 3),
      .automatic = "2 where slices are independent, as in parallel and fan beam; otherwise 3",
      .help = "2 smooths within slices; 3 smooths across them too, and needs the whole volume on "
              "the device"},
-    {RD_DOUBLE(rd_solver_options, slice_spacing), .fallback = "1", RD_RANGE(1e-3, 1e6),
-     .unit = "pixels", .help = "The distance between slices, for 3-D total variation"},
+    {RD_DOUBLE(rd_solver_options, slice_spacing), .automatic = "slice_thickness over pixel_size",
+     RD_RANGE(1e-3, 1e6), .unit = "pixels",
+     .help = "The distance between slices, for 3-D total variation"},
     {0}};
 
 const rd_solver rd_tv = {RD_SOLVER_PARAMS("Total variation", params),
@@ -144,6 +190,8 @@ const rd_solver rd_tv = {RD_SOLVER_PARAMS("Total variation", params),
                          .data_copies = 3,
                          .image_copies = 4,
                          .couples_slices = couples_slices,
+                         .extra_images = extra_images,
+                         .warm_up = 20,
                          .state_size = sizeof(tv),
                          .begin = begin,
                          .step = step,

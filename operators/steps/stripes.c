@@ -1,7 +1,9 @@
 /* Stripe removal after Vo, Atwood and Drakopoulos, Optics Express 26, 28396 (2018). Sorted over the
  * views, neighbouring columns of a sinogram are alike, so a median across them removes stripes and
  * little else. */
-#include "operators/steps/columns.h"
+#include "operators/steps/narrow_stripes.h"
+
+#include <string.h>
 
 enum { DROPPED_PART = 20 }; /* one in this many of a sorted column, at each end */
 
@@ -16,12 +18,15 @@ typedef struct {
 static const rd_param params[] = {
     {RD_CHOICE(options, stripes, stripe_methods), .fallback = "none", .common = true,
      .help = "Ring removal: sort takes out narrow stripes, large strong wide ones, dead those of "
-             "unresponsive or flickering pixels, and all does the three"},
+             "unresponsive or flickering pixels, and all does the three where the data shows "
+             "stripes, and levels the columns"},
     {RD_INT(options, stripe_size), .needs = "stripes",
-     .automatic = "7, or 11 from 768 bins, or 21 from 1536", RD_RANGE(3, 301), .unit = "bins",
+     .automatic = "3, or 7 from 128 bins, 11 from 768 bins, or 21 from 1536", RD_RANGE(3, 301),
+     .unit = "bins",
      .help = "The median's width for narrow stripes, made odd: over twice the widest of them"},
-    {RD_INT(options, large_stripe_size), .needs = "stripes", .automatic = "31, or 61 from 768 bins",
-     RD_RANGE(3, 301), .unit = "bins", .help = "The median's width for large and dead stripes"},
+    {RD_INT(options, large_stripe_size), .needs = "stripes",
+     .automatic = "an eighth of the bins up to 31, or 61 from 768 bins", RD_RANGE(3, 301),
+     .unit = "bins", .help = "The median's width for large and dead stripes"},
     {RD_DOUBLE(options, stripe_snr), .needs = "stripes", .fallback = "3", RD_RANGE(1, 1e6),
      .help = "How far a large or dead stripe must stand out from the noise; lower finds more"},
     {0}};
@@ -38,9 +43,21 @@ static rd_status new_measures(const rd_array *columns, rd_array **out, rd_error 
     return rd_array_new(columns->queue, &space, "stripe measures", out, err);
 }
 
+/* A wide stripe has a sudden side. Without one, it is a part of the sample that lies near the axis.
+ */
+static void keep_sudden(uint8_t *marks, const uint8_t *sudden, size_t count) {
+    for (size_t first = 0, end = 0; first < count; first = ++end) {
+        while (end < count && marks[end])
+            end++;
+        if (!memchr(sudden + first, 1, end - first))
+            memset(marks + first, 0, end - first);
+    }
+}
+
 /* Marks the columns whose suspect value lies outside the spread of the measures. */
 static rd_status mark(const options *o, const rd_step_block *block, const rd_array *measures,
-                      const rd_array *suspects, const char *fact, rd_buffer **out, rd_error *err) {
+                      const rd_array *suspects, const uint8_t *sudden, const char *fact,
+                      rd_buffer **out, rd_error *err) {
     const rd_bounds counted = rd_bounds_of(&block->counted, RD_ROWS);
     const size_t rows = measures->space.dim[0], bins = measures->space.dim[1];
     rd_status st = RD_OK;
@@ -50,6 +67,8 @@ static rd_status mark(const options *o, const rd_step_block *block, const rd_arr
     RD_TRY(rd_read_reals(suspects, &search.suspects, err));
     RD_TRY(RD_ALLOC(search.marks, rows * bins, err));
     RD_TRY(rd_mark_outliers(&search, err));
+    if (sudden)
+        keep_sudden(search.marks, sudden, rows * bins);
     RD_TRY(
         rd_buffer_new_table(block->in->queue, search.marks, rows * bins, "stripe marks", out, err));
     for (size_t i = counted.first * bins; i < counted.end * bins; i++)
@@ -87,7 +106,7 @@ static rd_status remove_dead(const rd_stage *stage, const rd_step_block *block, 
         .global = {column_count(columns)},
         RD_ARGS(rd_array_arg(unrest), rd_array_arg(usual), RD_U64(column_count(columns)))};
     RD_TRY(rd_launch(block->in->queue, &compare, err));
-    RD_TRY(mark(o, block, unrest, unrest, "dead_stripe_bins", &marks, err));
+    RD_TRY(mark(o, block, unrest, unrest, NULL, "dead_stripe_bins", &marks, err));
     const rd_call bridge = {.source = SOURCE,
                             .dtype = block->dtype,
                             .kernel = "bridge_columns",
@@ -104,7 +123,7 @@ done:
 /* A median wide enough for large stripes would harm the rest, so only the columns that differ much
  * from it take its values. */
 static rd_status remove_large(const options *o, const rd_step_block *block, rd_array *sorted,
-                              rd_error *err) {
+                              const uint8_t *sudden, rd_error *err) {
     const rd_extent size = rd_extent_of(&sorted->space);
     rd_status st = RD_OK;
     rd_array *smoothed = NULL, *excess = NULL, *steady = NULL;
@@ -121,7 +140,7 @@ static rd_status remove_large(const options *o, const rd_step_block *block, rd_a
                                      RD_U64(size.dim[2] / DROPPED_PART), rd_array_arg(excess),
                                      rd_array_arg(steady))};
     RD_TRY(rd_launch(block->in->queue, &measure, err));
-    RD_TRY(mark(o, block, excess, steady, "large_stripe_bins", &marks, err));
+    RD_TRY(mark(o, block, excess, steady, sudden, "large_stripe_bins", &marks, err));
     const rd_call replace = {
         .source = SOURCE,
         .dtype = block->dtype,
@@ -136,19 +155,44 @@ done:
     return st;
 }
 
-/* A median keeps a sorted column sorted, so one sort serves for large and small stripes. */
+static rd_status replace_marked(rd_array *columns, const rd_array *from, const uint8_t *marks,
+                                rd_error *err) {
+    const rd_extent size = rd_extent_of(&columns->space);
+    rd_buffer *table = NULL;
+    RD_CHECK(rd_buffer_new_table(columns->queue, marks, column_count(columns), "stripe marks",
+                                 &table, err));
+    const rd_call call = {
+        SOURCE, columns->space.dtype, .kernel = "replace_columns",
+        RD_ARGS(rd_array_arg(columns), rd_array_arg(from), RD_BUF(table), RD_BITS(size))};
+    const rd_status st = rd_launch_lines(columns->queue, call, &columns->space, err);
+    rd_buffer_release(table);
+    return st;
+}
+
+/* A median keeps a sorted column sorted, so one sort serves for large and small stripes. `all`
+ * takes the narrow median only where the data shows stripes. */
 static rd_status remove_by_sorting(const options *o, const rd_step_block *block, rd_array *columns,
                                    rd_error *err) {
     rd_status st = RD_OK;
     rd_array *smoothed = NULL;
     rd_buffer *origins = NULL;
+    uint8_t *marks = NULL;
+    RD_TRY(RD_ALLOC(marks, column_count(columns), err));
+    if (o->stripes == ALL)
+        RD_TRY(rd_mark_narrow_stripes(columns, marks, err));
     RD_TRY(rd_columns_sort(columns, &origins, err));
     if (o->stripes != SORT)
-        RD_TRY(remove_large(o, block, columns, err));
-    const int window = o->stripes == LARGE ? 1 : o->stripe_size;
-    RD_TRY(rd_columns_median(columns, window, &smoothed, err));
+        RD_TRY(remove_large(o, block, columns, o->stripes == ALL ? marks : NULL, err));
+    RD_TRY(rd_columns_median(columns, o->stripes == LARGE ? 1 : o->stripe_size, &smoothed, err));
+    if (o->stripes == ALL) {
+        RD_TRY(replace_marked(columns, smoothed, marks, err));
+        RD_TRY(rd_array_copy(smoothed, columns, err));
+    }
     RD_TRY(rd_columns_unsort(smoothed, origins, columns, err));
+    if (o->stripes == ALL)
+        RD_TRY(rd_level_columns(columns, marks, 3 * o->stripe_size, err));
 done:
+    free(marks);
     rd_array_free(smoothed);
     rd_buffer_release(origins);
     return st;
@@ -160,9 +204,9 @@ static rd_status plan(rd_stage *stage, rd_recording *recording, rd_error *err) {
     options *o = stage->state;
     const size_t bins = stage->in[RD_BINS];
     if (o->stripe_size == RD_UNSET)
-        o->stripe_size = bins < 768 ? 7 : bins < 1536 ? 11 : 21;
+        o->stripe_size = bins < 128 ? 3 : bins < 768 ? 7 : bins < 1536 ? 11 : 21;
     if (o->large_stripe_size == RD_UNSET)
-        o->large_stripe_size = bins < 768 ? 31 : 61;
+        o->large_stripe_size = bins < 256 ? RD_MAX((int)bins / 8, 5) : bins < 768 ? 31 : 61;
     o->stripe_size |= 1;
     o->large_stripe_size |= 1;
     stage->reach[RD_VIEWS] = stage->reach[RD_BINS] = RD_REACH_ALL;

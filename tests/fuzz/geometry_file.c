@@ -5,8 +5,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const rd_source source = {.name = "input", .bytes = data, .size = size};
     cJSON *geometry = NULL;
     rd_error err;
-    if (rd_geometry_file_read(&source, &fuzz_limits, NULL, &geometry, &err) == RD_OK)
-        rd_angles_fit(geometry, 3, NULL);
+    if (rd_geometry_file_describe(&source, &fuzz_limits, NULL, &geometry, &err) == RD_OK)
+        rd_angles_fit(cJSON_GetObjectItem(geometry, "geometry"), 3, NULL);
     cJSON_Delete(geometry);
     return 0;
 }

@@ -5,6 +5,15 @@
 #include <math.h>
 #include <sys/resource.h>
 
+/* Folders are tested with the programs that read them, in tests/api. */
+static const rd_format_info *single_file_format(size_t index) {
+    const rd_format_info *format = NULL;
+    for (size_t i = 0;
+         (format = rd_output_format(i)) && (rd_output_format_is_folder(format) || index-- > 0);)
+        i++;
+    return format;
+}
+
 static bool holds(const rd_format_info *format, rd_space space) {
     return rd_output_check(&space, &(rd_write_options){.format = format}, ERR) == RD_OK;
 }
@@ -60,7 +69,7 @@ static bool blocks_agree(rd_frames *frames) {
 TEST(format_laws, every_type_reads_back) {
     const char *folder = test_folder();
     const rd_format_info *format = NULL;
-    for (size_t f = 0; (format = rd_output_format(f)); f++)
+    for (size_t f = 0; (format = single_file_format(f)); f++)
         for (rd_dtype dtype = 0; dtype < RD_DTYPE_COUNT; dtype++) {
             if (dtype == RD_FLOAT16)
                 continue;
@@ -93,7 +102,7 @@ TEST(format_laws, metadata_and_windows_read_back) {
     double angles[500];
     for (size_t i = 0; i < RD_COUNT(angles); i++)
         angles[i] = test_uniform(0, 180);
-    for (size_t f = 0; (format = rd_output_format(f)); f++)
+    for (size_t f = 0; (format = single_file_format(f)); f++)
         for (int bits = 8; bits <= 16; bits += 8) {
             const rd_space space = stack_or_image(format, rd_space3(RD_FLOAT32, 3, 8, 11));
             double *values = random_values(&space, -0.5, 2);
@@ -124,7 +133,7 @@ TEST(format_laws, metadata_and_windows_read_back) {
 
 TEST(format_laws, blocks_in_any_order_give_the_same_bytes) {
     const rd_format_info *format = NULL;
-    for (size_t f = 0; (format = rd_output_format(f)); f++) {
+    for (size_t f = 0; (format = single_file_format(f)); f++) {
         const rd_space space = stack_or_image(format, rd_space3(RD_FLOAT32, 4, 9, 13));
         const double *values = random_values(&space, -1, 1);
         const rd_source whole = io_write(format->name, space, values, (rd_write_options){0}, NULL);
@@ -152,7 +161,7 @@ TEST(format_laws, blocks_in_any_order_give_the_same_bytes) {
 
 TEST(format_laws, a_file_cut_short_is_refused) {
     const rd_format_info *format = NULL;
-    for (size_t f = 0; (format = rd_output_format(f)); f++) {
+    for (size_t f = 0; (format = single_file_format(f)); f++) {
         if (strcmp(format->name, "csv") == 0)
             continue; /* its first lines are a table too */
         const rd_space space = stack_or_image(format, rd_space3(RD_FLOAT32, 3, 30, 31));
@@ -170,7 +179,7 @@ TEST(format_laws, a_file_cut_short_is_refused) {
 
 TEST(format_laws, limits_name_their_flag) {
     const rd_format_info *format = NULL;
-    for (size_t f = 0; (format = rd_output_format(f)); f++) {
+    for (size_t f = 0; (format = single_file_format(f)); f++) {
         const rd_space space = {RD_FLOAT32, 2, {40, 40}};
         const rd_source file =
             io_write(format->name, space, random_values(&space, 0, 1), (rd_write_options){0}, NULL);
@@ -200,7 +209,7 @@ TEST(format_laws, a_failed_or_abandoned_output_leaves_nothing) {
     const rd_format_info *format = NULL;
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
-    for (size_t f = 0; (format = rd_output_format(f)); f++) {
+    for (size_t f = 0; (format = single_file_format(f)); f++) {
         const char *path = io_path(folder, "result");
         OK(write_noise(format, path, false));
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){50000, usual.rlim_max});

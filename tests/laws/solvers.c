@@ -274,8 +274,8 @@ TEST(solver_laws, the_monitor_is_heard) {
     FOR_EACH_SOLVER(m) {
         observer seen = {.after_three = RD_STOP_AND_KEEP};
         rd_reconstruction job = small_job("iterations=12"), three = small_job("iterations=3");
-        job.monitor =
-            &(rd_monitor){&seen, direct, note_progress, note_iteration, always, note_preview};
+        job.monitor = &(rd_monitor){&seen,          direct, note_progress,
+                                    note_iteration, always, .preview = note_preview};
         const double *kept = run(m, &job);
         EXPECT(test_relative_error(kept, run(m, &three), voxels(job.geometry)) == 0);
         EXPECT(seen.iterations == 3 && seen.progress == 0.25 && fact(&job, "residual")->count == 3);
@@ -314,7 +314,7 @@ TEST(solver_laws, nothing_divides_by_zero) {
 TEST(solver_laws, pixels_that_no_ray_meets_keep_their_start) {
     const rd_geometry *g = test_geometry("angles=2 bins=8 size=64");
     rd_reconstruction job = make_job(g, ball(g, RD_FLOAT32, 3), "iterations=10 start=stored");
-    job.start = constant(rd_geometry_volume(g, RD_FLOAT32), 0.5);
+    job.images[RD_IMAGE_START] = constant(rd_geometry_volume(g, RD_FLOAT32), 0.5);
     FOR_EACH_SOLVER(m) {
         const double *x = run(m, &job);
         EXPECT_THAT(x[0] == 0.5 && x[32] != 0.5, "%s gives %g and %g", m->name, x[0], x[32]);
@@ -330,9 +330,9 @@ TEST(solver_laws, bad_input_is_refused) {
         job.weights = constant(job.data->space, -1);
         EXPECT_FAILS(attempt(m, &job, &volume), RD_EINVALID, "weights must be 0 or more");
         job = small_job("start=stored");
-        job.start = job.data;
+        job.images[RD_IMAGE_START] = job.data;
         EXPECT_FAILS(attempt(m, &job, &volume), RD_EINVALID, "20 x 1 x 21");
-        job.start = constant(rd_geometry_volume(job.geometry, RD_FLOAT32), NAN);
+        job.images[RD_IMAGE_START] = constant(rd_geometry_volume(job.geometry, RD_FLOAT32), NAN);
         EXPECT_FAILS(attempt(m, &job, &volume), RD_EINVALID, "not finite");
     }
 }

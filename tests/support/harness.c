@@ -2,6 +2,7 @@
 
 #include "operators/base/file.h"
 #include "operators/runtime/runtime.h"
+#include "server/sandbox/hdf5_trial.h"
 
 #include <CUnit/Basic.h>
 #include <math.h>
@@ -156,6 +157,7 @@ static bool each_word_selects_a_test(int word_count, char **words) {
 }
 
 int main(int argc, char **argv) {
+    rd_hdf5_trial_set_up(argc, argv);
     rd_runtime_own_process();
     if (!each_word_selects_a_test(argc - 1, argv + 1) || CU_initialize_registry() != CUE_SUCCESS)
         return EXIT_FAILURE;

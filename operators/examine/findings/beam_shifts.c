@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum { TRIED_VIEWS = 9, REACH = 4, MOST_BINS = 1024, FEWEST_BINS = 32 };
-static const double CLEAR_GAIN = 0.7;
+static const double CLEAR_GAIN = 0.8;
 
 /* Logarithms of the middle of one row. */
 typedef struct {
@@ -38,7 +38,9 @@ static double leftover(const beam_row *b, const float *line, double shift) {
     for (size_t i = REACH + 3; i + REACH + 4 < b->bins; i++) {
         rest[i % 5] =
             line[i] - between(b->pattern + (long)i + (long)whole, (float)(-shift - whole));
-        sum += i >= REACH + 7 ? fabsf(rest[i % 5] - 2 * rest[(i - 2) % 5] + rest[(i - 4) % 5]) : 0;
+        sum += i >= REACH + 7
+                   ? sqrtf(sqrtf(fabsf(rest[i % 5] - 2 * rest[(i - 2) % 5] + rest[(i - 4) % 5])))
+                   : 0;
     }
     return sum;
 }
@@ -56,7 +58,7 @@ static double best_shift(const beam_row *b, const rd_sample *s, size_t frame, do
             least = fmin(left, least);
         }
     }
-    *gain = still > 0 ? least / still : 1;
+    *gain = still > 0 ? pow(least / still, 4) : 1;
     return best;
 }
 
@@ -80,6 +82,16 @@ static void align_flats(beam_row *b, double *shifts, bool *have_moved) {
         }
     }
     memcpy(b->pattern, mean, sizeof mean);
+}
+
+/* Noise bends as much over one bin as over two, and a beam's pattern less. */
+static bool has_pattern(beam_row *b) {
+    float every_other[MOST_BINS / 2] = {0};
+    take_logarithms(b, &b->counts->flats, 0, b->pattern);
+    for (size_t i = 0; i < b->bins / 2; i++)
+        every_other[i] = b->pattern[2 * i];
+    return rd_roughness(every_other, b->bins / 2) >
+           fmax(2 * rd_roughness(b->pattern, b->bins), 1e-3);
 }
 
 static rd_status follow(rd_exam *exam, beam_row *b, double *of_flats, double *of_views,
@@ -115,6 +127,8 @@ static rd_status look(rd_exam *exam, rd_error *err) {
     RD_CHECK(rd_exam_rows(exam, err));
     beam_row b = {&exam->rows, .bins = RD_MIN(recording->window.bins, (size_t)MOST_BINS)};
     b.first = (recording->window.bins - b.bins) / 2;
+    if (!has_pattern(&b))
+        return RD_OK;
     RD_CHECK(RD_ALLOC(shifts, recording->flats.count + recording->views.count, err));
     const rd_status st = follow(exam, &b, shifts, shifts + recording->flats.count, err);
     free(shifts);

@@ -4,6 +4,8 @@
 
 /* In the air. Above this, the bias is under 1 % in any ray that is worth measuring. */
 enum { FEW_PHOTONS = 500 };
+/* A ray is starved up to this many times the least signal, so that noise does not break a run. */
+enum { CLEAR_OF_NOISE = 4 };
 
 /* The variance between one frame and the next, in which the fixed pattern cancels. */
 static double frame_variance(const rd_sample *s) {
@@ -68,7 +70,8 @@ static rd_status look(rd_exam *exam, rd_error *err) {
         rd_report_found(exam->report, "starved_rays", 0.9,
                         "some rays are starved: no signal passes the densest parts, whose values "
                         "are lower bounds");
-    return rd_exam_set_number(exam, "least_transmission", (float)(floor_counts / beam), err);
+    return rd_exam_set_number(exam, "least_transmission",
+                              (float)((is_low ? 1 : CLEAR_OF_NOISE) * floor_counts / beam), err);
 }
 
 const rd_finder rd_finder_dose = {NULL, RD_LOOKS_TO_REPAIR, look};

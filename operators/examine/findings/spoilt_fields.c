@@ -24,7 +24,7 @@ static bool shows_sample(const rd_counts *c, const float *strips, size_t flat) {
     const double noise =
         rd_roughness(rd_sample_line(&c->flats, flat, 0), c->flats.rows * c->flats.bins) /
         brightest * sqrt(STRIPS / (double)c->flats.bins);
-    return low < 0.85 - 8 * noise && low < 0.8 * high;
+    return low < 0.85 - 8 * noise && low < 0.8 * high && high - 1 < (1 - low) / 3;
 }
 
 static rd_status mark_flats(const rd_counts *c, const rd_frame_choice *choice, double dark,

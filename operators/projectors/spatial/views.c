@@ -7,7 +7,7 @@
 static void step_in_voxels(const rd_geometry *g, const double step[3], double out[4]) {
     out[0] = step[0] / g->pixel_size;
     out[1] = -step[1] / g->pixel_size;
-    out[2] = step[2] / g->pixel_size;
+    out[2] = step[2] / g->slice_thickness;
 }
 
 static double triple_product(const double *a, const double *b, const double *c) {
@@ -62,7 +62,7 @@ rd_voxel_view rd_voxel_view_of(const rd_projection *projection, size_t index) {
     rd_geometry_projection(g, index, matrix);
     const double depth = rd_affine(matrix[2], middle);
 
-    rd_voxel_view view = {0};
+    rd_voxel_view view = {.height = g->slice_thickness / g->pixel_size};
     for (int i = 0; i < 4; i++) {
         view.to_bin[i] = matrix[0][i] / depth;
         view.to_row[i] = matrix[1][i] / depth;

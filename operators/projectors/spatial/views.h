@@ -15,7 +15,7 @@ typedef struct {
     double spread;  /* 1 for divergent rays, 0 for parallel ones */
     double gain;    /* the constant factor of the weights */
     double flipped; /* 1 when these rows count from the data's last */
-    double unused;
+    double height;  /* of a voxel, in its widths */
 } rd_voxel_view;
 
 typedef struct {

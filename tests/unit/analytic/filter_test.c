@@ -2,7 +2,7 @@
 #include "tests/unit/analytic/scans.h"
 
 static double *response_of(const char *words, size_t length) {
-    rd_filter_options options;
+    rd_filter_options options = {0};
     OK(rd_params_read(&rd_filter_params, test_settings("%s", words), &options, ERR));
     double *response = test_alloc(length / 2 + 1, sizeof *response);
     rd_filter_response(&options, length, response);

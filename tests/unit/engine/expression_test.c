@@ -6,20 +6,23 @@
 #include <string.h>
 
 /* Like the service's, this one guesses the image's size from the bins. */
-static rd_status make_projector(void *context, const cJSON *options, rd_direction direction,
-                                const rd_space *known, rd_op **out, rd_error *err) {
+static rd_status make_projector(void *context, bool is_fbp, const cJSON *options,
+                                rd_direction direction, const rd_space *known, rd_op **out,
+                                rd_error *err) {
     (void)context, (void)options;
+    (void)is_fbp;
     const size_t side = known->dim[known->rank - 1];
     const rd_geometry *geometry = test_geometry("angles=5 bins=%zu size=%zu",
                                                 direction == RD_FORWARD ? side + 3 : side, side);
     return rd_models[0]->create(rd_models[0], test_queue(), geometry, known->dtype, out, err);
 }
 
-static rd_status make_array(void *context, const cJSON *value, rd_array **out, rd_error *err) {
+static rd_status make_array(void *context, const cJSON *value, rd_space *space, rd_array **out,
+                            rd_error *err) {
     (void)context, (void)value;
-    const rd_space space = {RD_UINT8, 2, {2, 2}};
-    RD_CHECK(rd_array_new(test_queue(), &space, "test", out, err));
-    return rd_array_write(*out, (const uint8_t[]){1, 2, 3, 4}, err);
+    *space = (rd_space){RD_FLOAT32, 2, {2, 2}};
+    RD_CHECK(rd_array_new(test_queue(), space, "test", out, err));
+    return rd_array_write(*out, (const float[]){1, 2, 3, 4}, err);
 }
 
 /* The text has ' for ". */

@@ -6,8 +6,10 @@
 
 static rd_status read_angles(const char *text, cJSON **geometry) {
     const rd_source source = io_text(text);
-    RD_CHECK(rd_geometry_file_read(&source, &io_limits, NULL, geometry, ERR));
-    cJSON_AddItemToObject(io_json("{}"), "kept", *geometry);
+    cJSON *metadata;
+    RD_CHECK(rd_geometry_file_describe(&source, &io_limits, NULL, &metadata, ERR));
+    cJSON_AddItemToObject(io_json("{}"), "kept", metadata);
+    *geometry = cJSON_GetObjectItem(metadata, "geometry");
     return RD_OK;
 }
 

@@ -35,10 +35,7 @@ static double *sample(const rd_geometry *g, conditions c) {
 static rd_center find(const rd_geometry *g, const double *values) {
     rd_geometry centred = *g;
     centred.center = (double)(g->bins - 1) / 2;
-    rd_center found;
-    OK(rd_find_center(&centred, test_array(rd_geometry_projections(g, RD_FLOAT32), values), &found,
-                      ERR));
-    return found;
+    return test_find_center(&centred, test_array(rd_geometry_projections(g, RD_FLOAT32), values));
 }
 
 static void expect_found(const rd_geometry *g, const double *values, const char *scan) {

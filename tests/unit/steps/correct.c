@@ -72,7 +72,7 @@ TEST(prepare, bad_pixels_are_repaired_and_counted) {
     EXPECT_NEAR(test_fact(&got, "hot_pixels"), 1, 0);
 }
 
-TEST(prepare, data_with_no_signal_stays_finite_and_is_warned_of) {
+TEST(prepare, data_with_no_signal_stays_finite) {
     const rd_array *nothing = test_counts(frames(VIEWS), test_filled(SAMPLES, 0));
     test_scan scan = {.geometry = one_slice(), .data = nothing};
     test_prepared got = test_prepare(&scan, "open_beam=1000", RD_FLOAT32, 0);
@@ -80,7 +80,6 @@ TEST(prepare, data_with_no_signal_stays_finite_and_is_warned_of) {
     scan.flats = nothing;
     got = test_prepare(&scan, "", RD_FLOAT32, 0);
     EXPECT(test_largest_difference(got.values, test_filled(SAMPLES, 0), SAMPLES) == 0);
-    EXPECT(test_warned(&got, "have no logarithm"));
 }
 
 TEST(prepare, a_dead_row_of_a_cone_beam_scan_comes_from_the_rows_beside_it) {
@@ -94,27 +93,14 @@ TEST(prepare, a_dead_row_of_a_cone_beam_scan_comes_from_the_rows_beside_it) {
     EXPECT_NEAR(test_fact(&got, "dead_pixels"), 2, 0);
 }
 
-TEST(prepare, the_open_beam_is_given_estimated_or_one) {
+TEST(prepare, the_open_beam_is_given_or_one) {
     const double *truth = disc_integrals();
     test_scan scan = {.geometry = one_slice(),
                       .data = test_counts(frames(VIEWS), disc_intensities(0, 40000))};
     test_prepared got = test_prepare(&scan, "open_beam=40000", RD_FLOAT32, 0);
     EXPECT_NEAR(test_largest_difference(got.values, truth, SAMPLES), 0, 1e-4);
-    got = test_prepare(&scan, "log=true", RD_FLOAT32, 0);
-    EXPECT_NEAR(test_largest_difference(got.values, truth, SAMPLES), 0, 1e-4);
-    EXPECT(test_fact(&got, "open_beam") == 40000 && test_warned(&got, "estimated"));
     scan.data = test_array(frames(VIEWS), disc_intensities(0, 0.5));
     EXPECT_NEAR(test_prepare(&scan, "log=true", RD_FLOAT32, 0).values[0], log(2), 1e-6);
-}
-
-TEST(prepare, intensities_taken_as_line_integrals_are_warned_of) {
-    test_scan scan = {.geometry = one_slice(),
-                      .data = test_counts(frames(VIEWS), disc_intensities(0, 40000))};
-    test_prepared got = test_prepare(&scan, "", RD_FLOAT32, 0);
-    EXPECT(got.values[0] == 40000 && test_warned(&got, "log=true"));
-    EXPECT(!rd_report_warning(test_prepare(&scan, "log=false", RD_FLOAT32, 0).report, 0));
-    scan.data = test_array(frames(VIEWS), disc_integrals());
-    EXPECT(!rd_report_warning(test_prepare(&scan, "", RD_FLOAT32, 0).report, 0));
 }
 
 TEST(prepare, line_integrals_that_are_not_finite_are_interpolated) {
@@ -127,13 +113,17 @@ TEST(prepare, line_integrals_that_are_not_finite_are_interpolated) {
 }
 
 TEST(prepare, clean_line_integrals_are_not_copied) {
-    const rd_raw_slab slab = {.data = test_array(frames(VIEWS), disc_integrals()), .rows = 1};
+    const test_scan scan = {one_slice(), .data = test_array(frames(VIEWS), disc_integrals())};
+    const rd_box all = rd_box_whole(&scan.data->space);
     rd_preparation *preparation;
+    rd_reusable kept = {0};
     rd_array *out = NULL;
-    OK(rd_preparation_new(test_settings("binning=1"), one_slice(), false, &preparation, ERR));
-    EXPECT(rd_prepare(preparation, &slab, RD_FLOAT32, NULL, &out, ERR) == RD_OK &&
-           test_keep_array(out)->buffer == slab.data->buffer);
-    rd_preparation_free(preparation);
+    OK(test_plan_steps(&scan, "binning=1", &preparation));
+    OK(rd_chain_run((rd_chain){preparation->stages, preparation->count},
+                    &(rd_step_block){scan.data, RD_FLOAT32, all, all, all, .reusable = &kept}, &out,
+                    ERR));
+    EXPECT(test_keep_array(out)->buffer == scan.data->buffer);
+    rd_reusable_clear(&kept);
 }
 
 TEST(prepare, zingers_are_replaced_and_counted) {

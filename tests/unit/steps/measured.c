@@ -46,8 +46,7 @@ static rd_array *cut(const rd_array *array, rd_box box) {
 }
 
 static void expect_center(const rd_geometry *g, const rd_array *data, double expected) {
-    rd_center got;
-    OK(rd_find_center(g, data, &got, ERR));
+    const rd_center got = test_find_center(g, data);
     EXPECT_THAT(got.found && fabs(got.center - expected) <= 0.5 && got.confidence > 0.4,
                 "%.2f for %.2f, confidence %.2f (%s)", got.center, expected, got.confidence,
                 got.method);
@@ -97,12 +96,9 @@ TEST(measured, neutron) {
     const test_scan scan = {
         .geometry = test_geometry("angles=459 angle_range=%.9f bins=503", 360.0 * 459 / 458),
         .data = permuted(load(file->data), (const int[]){1, 0, 2})};
-    const test_prepared raw = test_prepare(&scan, "", RD_FLOAT32, 0);
-    const test_prepared got = test_prepare(&scan, "log=true", RD_FLOAT32, 0);
-    const test_prepared clean = test_prepare(&scan, "log=true stripes=all", RD_FLOAT32, 0);
-    EXPECT(test_warned(&raw, "log=true"));
+    const test_prepared got = test_prepare(&scan, "open_beam=46904", RD_FLOAT32, 0);
+    const test_prepared clean = test_prepare(&scan, "open_beam=46904 stripes=all", RD_FLOAT32, 0);
     EXPECT_NEAR(test_fact(&got, "repaired_samples"), 214, 0);
-    EXPECT_NEAR(test_fact(&got, "open_beam"), 46904, 200);
     for (size_t bin = 314; bin <= 346; bin += 32)
         EXPECT_NEAR(stripe_height(clean.values, 459, 503, bin), 0,
                     stripe_height(got.values, 459, 503, bin) / 5);

@@ -63,12 +63,10 @@ TEST(paganin, edges_go_on_as_they_end) {
 }
 
 TEST(paganin, missing_or_absurd_physics_is_refused) {
-    const rd_geometry *g = test_geometry("angles=4 bins=16");
+    const test_scan scan = {test_geometry("angles=4 bins=16"),
+                            .flats = test_array(rd_space3(RD_FLOAT32, 1, 1, 16), NULL)};
     rd_preparation *p;
-    EXPECT_FAILS(rd_preparation_new(test_settings("paganin=100"), g, true, &p, ERR), RD_EINVALID,
-                 "paganin_energy");
-    EXPECT_FAILS(rd_preparation_new(test_settings(PHYSICS "e-6"), g, true, &p, ERR), RD_EINVALID,
-                 "micrometres");
-    EXPECT_FAILS(rd_preparation_new(test_settings(PHYSICS " log=false"), g, true, &p, ERR),
-                 RD_EINVALID, "log=false");
+    EXPECT_FAILS(test_plan_steps(&scan, "paganin=100", &p), RD_EINVALID, "paganin_energy");
+    EXPECT_FAILS(test_plan_steps(&scan, PHYSICS "e-6", &p), RD_EINVALID, "micrometres");
+    EXPECT_FAILS(test_plan_steps(&scan, PHYSICS " log=false", &p), RD_EINVALID, "log=false");
 }

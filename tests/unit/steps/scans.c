@@ -11,48 +11,72 @@ static void free_preparation(void *preparation) {
     rd_preparation_free(preparation);
 }
 
-static const rd_array *some_rows(const rd_array *frames, size_t first, size_t rows) {
-    if (!frames)
-        return NULL;
-    rd_box box = rd_box_whole(&frames->space);
-    box.first[1] = first;
-    box.count[1] = rows;
-    rd_array *part;
-    OK(rd_array_cut(frames, &box, &part, ERR));
-    return test_keep_array(part);
+static rd_frame_choice all_frames(const rd_array *frames, size_t fallback) {
+    const size_t count = frames ? frames->space.dim[0] : fallback;
+    size_t *picks = test_alloc(count + 1, sizeof *picks);
+    for (size_t i = 0; i < count; i++)
+        picks[i] = i;
+    return (rd_frame_choice){count, count, picks, NULL};
+}
+
+rd_status test_plan_steps(const test_scan *scan, const char *words, rd_preparation **out) {
+    const rd_geometry *g = scan->geometry;
+    rd_recording r = {test_settings("%s", words),
+                      g,
+                      .stored = scan->data ? scan->data->space.dtype : RD_FLOAT32,
+                      .views = all_frames(NULL, g->views),
+                      .flats = all_frames(scan->flats, 0),
+                      .darks = all_frames(scan->darks, 0)};
+    r.flat_positions = test_filled(r.flats.count + 1, 0);
+    for (size_t i = scan->flats_before; i && i < r.flats.count; i++)
+        r.flat_positions[i] = (double)g->views;
+    RD_CHECK(rd_window_read(r.settings, g->rows, g->bins, &r.window, ERR));
+    RD_CHECK(rd_preparation_new(&r, out, ERR));
+    test_defer(*out, free_preparation);
+    return RD_OK;
+}
+
+static rd_status load_field(const void *context, rd_field_kind kind, const rd_box *box,
+                            rd_queue *queue, rd_array **out, rd_error *err) {
+    (void)queue;
+    const test_scan *scan = context;
+    return rd_array_cut(kind == RD_FLATS ? scan->flats : scan->darks, box, out, err);
 }
 
 test_prepared test_prepare(const test_scan *scan, const char *words, rd_dtype dtype,
                            size_t slab_rows) {
-    const rd_settings *settings = test_settings("%s", words);
-    const rd_geometry *g = scan->geometry;
     test_prepared result;
     rd_preparation *preparation;
-    rd_detector_window window;
     OK(rd_report_new(&result.report, ERR));
     test_defer(result.report, free_report);
-    OK(rd_preparation_new(settings, g, scan->flats, &preparation, ERR));
-    test_defer(preparation, free_preparation);
-    OK(rd_prepare_window(settings, g->rows, g->bins, &window, ERR));
-    const size_t rows = window.rows / window.row_binning, bins = window.bins / window.binning;
-    const size_t step = slab_rows ? slab_rows : rows;
-    result.array = test_array(rd_space3(dtype, g->views, rows, bins), NULL);
-    for (size_t row = 0; row < rows; row += step) {
-        const rd_box box = {{0, row, 0}, {g->views, RD_MIN(step, rows - row), bins}};
-        size_t first, count;
-        rd_preparation_rows(preparation, row, box.count[1], &first, &count);
-        const rd_raw_slab slab = {.data = some_rows(scan->data, first, count),
-                                  .flats = some_rows(scan->flats, first, count),
-                                  .darks = some_rows(scan->darks, first, count),
-                                  .flats_before = scan->flats_before,
-                                  .first_row = row,
-                                  .rows = box.count[1]};
-        rd_array *part;
-        OK(rd_prepare(preparation, &slab, dtype, result.report, &part, ERR));
+    OK(test_plan_steps(scan, words, &preparation));
+    const rd_chain chain = {preparation->stages, preparation->count};
+    const size_t *size = chain.first[chain.count - 1].out, step = slab_rows ? slab_rows : size[1];
+    result.array = test_array(rd_space3(dtype, size[0], size[1], size[2]), NULL);
+    for (size_t row = 0; row < size[1]; row += step) {
+        const rd_box box = {{0, row, 0}, {size[0], RD_MIN(step, size[1] - row), size[2]}},
+                     given = rd_chain_input(chain, box);
+        rd_reusable kept[RD_STEP_COUNT] = {{0}};
+        rd_array *in, *part;
+        OK(rd_array_cut(scan->data, &given, &in, ERR));
+        OK(rd_chain_run(chain,
+                        &(rd_step_block){test_keep_array(in), dtype, given, box, box,
+                                         &(rd_field_source){scan, load_field}, kept, result.report},
+                        &part, ERR));
+        for (size_t i = 0; i < RD_STEP_COUNT; i++)
+            rd_reusable_clear(&kept[i]);
         OK(rd_array_paste(result.array, &box, test_keep_array(part), ERR));
     }
     result.values = test_values(result.array);
     return result;
+}
+
+rd_center test_find_center(const rd_geometry *g, const rd_array *data) {
+    float *samples = test_alloc(rd_space_count(&data->space), sizeof *samples);
+    rd_center found;
+    OK(rd_array_read(data, samples, ERR));
+    OK(rd_find_center(g, samples, data->space.dim[1], &found, ERR));
+    return found;
 }
 
 rd_array *test_counts(rd_space space, const double *values) {

@@ -1,7 +1,9 @@
 /* Raw scans for the tests of preparation. All is freed when the test ends. */
 #pragma once
 
-#include "operators/steps/prepare.h"
+#include "operators/examine/center/center.h"
+#include "operators/steps/preparation.h"
+#include "operators/steps/window.h"
 #include "tests/support/fixtures.h"
 
 typedef struct {
@@ -16,6 +18,8 @@ typedef struct {
     rd_report *report;
 } test_prepared;
 
+rd_status test_plan_steps(const test_scan *scan, const char *words, rd_preparation **out);
+rd_center test_find_center(const rd_geometry *g, const rd_array *data);
 /* Prepares all rows, `slab_rows` at a time, or at once for 0. */
 test_prepared test_prepare(const test_scan *scan, const char *words, rd_dtype dtype,
                            size_t slab_rows);

@@ -32,16 +32,14 @@ TEST(window, binning_and_cropping_carry_the_centre) {
     for (size_t i = 0; i < RD_COUNT(cases); i++) {
         rd_detector_window window;
         rd_geometry *g;
-        rd_center found;
-        OK(rd_prepare_window(test_settings("%s", cases[i].settings), 1, 128, &window, ERR));
+        OK(rd_window_read(test_settings("%s", cases[i].settings), 1, 128, &window, ERR));
         OK(rd_geometry_window(raw, &window, &g, ERR));
         test_defer(g, free_geometry);
         const test_prepared got = test_prepare(&scan, cases[i].settings, RD_FLOAT32, 0);
         EXPECT_NEAR(g->center, cases[i].center, 1e-12);
         EXPECT_NEAR(offset_of(g, got.values, 0), 12, 0.1);
         EXPECT_NEAR(offset_of(g, got.values, 90), 7, 0.1);
-        OK(rd_find_center(g, got.array, &found, ERR));
-        EXPECT_NEAR(found.center, cases[i].center, 0.25);
+        EXPECT_NEAR(test_find_center(g, got.array).center, cases[i].center, 0.25);
     }
 }
 
@@ -65,7 +63,7 @@ TEST(window, bad_ranges_are_refused) {
                                     {"binning=17", "16 bins"}};
     rd_detector_window window;
     for (size_t i = 0; i < RD_COUNT(cases); i++)
-        EXPECT_FAILS(rd_prepare_window(test_settings("%s", cases[i][0]), 4, 16, &window, ERR),
+        EXPECT_FAILS(rd_window_read(test_settings("%s", cases[i][0]), 4, 16, &window, ERR),
                      RD_EINVALID, cases[i][1]);
 }
 
@@ -85,7 +83,7 @@ static void expect_same_facts(const test_prepared *whole, const test_prepared *s
 
 TEST(window, no_step_depends_on_the_slabs) {
     const char *const cases[] = {
-        "log=true", "zingers=0.2 binning=2 crop_rows=3:57", "stripes=all stripe_snr=1",
+        "open_beam=1000", "zingers=0.2 binning=2 crop_rows=3:57", "stripes=all stripe_snr=1",
         "paganin=100 paganin_energy=20 paganin_distance=20 paganin_pixel=4",
         ("paganin=100 paganin_energy=20 paganin_distance=20 paganin_pixel=4 binning=2 crop_rows=1: "
          "zingers=0.2 stripes=dead beam_hardening=1,0.1")};

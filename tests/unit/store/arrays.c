@@ -93,7 +93,7 @@ TEST(store, a_snapshot_outlives_its_name) {
     rd_dataset *before = open_array(s, "a");
     OK(store_ramp(s, "a", 100, 5));
     rd_dataset *after = open_array(s, "a");
-    OK(rd_store_delete(s->store, "a", ERR));
+    OK(rd_store_delete(s->store, "a", NULL, ERR));
     expect_ramp_in(before, 0);
     expect_ramp_in(after, 100);
     EXPECT(rd_folder_bytes(s->directory->arrays) == 0 && s->directory->used == 0);
