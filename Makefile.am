@@ -21,7 +21,7 @@ unit_tests_LDADD = libtestsupport.a libserver.la liboperators.la $(CUNIT_LIBS)
 KERNELS = kernels/include/blend.h kernels/include/cpu.h kernels/include/prelude.h \
 	kernels/include/simd.h
 # Whole folders, so that no file can be forgotten; dist-hook takes out what a build left in them.
-EXTRA_DIST = docs kernels operators server tests web LICENSE README.md run.sh
+EXTRA_DIST = docs kernels operators server tests web LICENSE README.md pyproject.toml run.sh
 CLEANFILES = kernels_embedded.c $(EXTRA_PROGRAMS)
 
 include operators/base/files.am

@@ -21,9 +21,25 @@ RD_REQUIRE([SERVER], [libmicrohttpd sqlite3 libseccomp],
     [libmicrohttpd-dev libsqlite3-dev libseccomp-dev])
 PKG_CHECK_MODULES([CUNIT], [cunit], [],
     [AC_MSG_WARN([CUnit not found; make check needs libcunit1-dev])])
-AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#if !__has_include(<vkFFT.h>)
-#error
-#endif]])], [], [AC_MSG_ERROR([vkFFT.h not found; on Debian or Ubuntu, install libvkfft-dev])])
+
+dnl RD_OPTIONAL(VARIABLE, pkg-config module, what is lost without it)
+AC_DEFUN([RD_OPTIONAL], [PKG_CHECK_MODULES([$1], [$2],
+    [AC_DEFINE([HAVE_$1])
+     OPERATORS_CFLAGS="$OPERATORS_CFLAGS $$1_CFLAGS" OPERATORS_LIBS="$OPERATORS_LIBS $$1_LIBS"],
+    [AC_MSG_WARN([$2 not found, so radond will lack $3])])])
+
+RD_OPTIONAL([GSF], [libgsf-1], [Zeiss files])
+RD_OPTIONAL([CFITSIO], [cfitsio], [FITS])
+RD_OPTIONAL([BLOSC], [blosc], [OME-Zarr])
+
+dnl ./run.sh puts a VkFFT into the build folder where the release's own is too old.
+test -e vkfft/vkFFT.h && CPPFLAGS="$CPPFLAGS -isystem $PWD/vkfft"
+AC_CACHE_CHECK([for VkFFT 1.2.26], [rd_cv_vkfft], [AC_EGREP_CPP([return 10226;],
+    [#define VKFFT_BACKEND 3
+#define CL_TARGET_OPENCL_VERSION 120
+#include <vkFFT.h>], [rd_cv_vkfft=yes], [rd_cv_vkfft=no])])
+test "$rd_cv_vkfft" = yes || AC_MSG_ERROR([vkFFT.h is missing, or is not version 1.2.26, which is
+known to work; install libvkfft-dev, or let ./run.sh get it])
 
 AC_ARG_VAR([PYTHON], [the Python that runs the black-box tests; it needs pytest and NumPy])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])

@@ -9,14 +9,18 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 
 build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config ocl-icd-opencl-dev
-    pocl-opencl-icd libvkfft-dev nettle-dev libmicrohttpd-dev libcjson-dev libpng-dev zlib1g-dev
+    pocl-opencl-icd nettle-dev libmicrohttpd-dev libcjson-dev libpng-dev zlib1g-dev
     libtiff-dev libhdf5-dev libzip-dev libsqlite3-dev libdeflate-dev libseccomp-dev libcunit1-dev)
-# Not every release has these; radond names a compression filter that it lacks.
-optional_packages=(hdf5-filter-plugin hdf5-plugin-lzf liblzf1 hdf5-filter-plugin-blosc-serial)
+# Not every release has these; radond names a library or a compression filter that it lacks.
+optional_libraries=(libvkfft-dev libgsf-1-dev libcfitsio-dev libblosc-dev)
+optional_packages=("${optional_libraries[@]}" hdf5-filter-plugin hdf5-plugin-lzf liblzf1
+    hdf5-filter-plugin-blosc-serial bitshuffle)
 test_packages=(curl jq openssl python3-pytest python3-numpy python3-scipy python3-skimage python3-h5py
-    python3-tifffile python3-pil python3-pyopencl python3-selenium)
+    python3-tifffile python3-pil python3-pyopencl python3-selenium python3-mrcfile python3-fabio
+    python3-astropy python3-zarr)
 # The tests that need one of these say so when it is absent.
-optional_test_packages=(chromium chromium-driver groff-base oclgrind python3-prometheus-client)
+optional_test_packages=(chromium chromium-driver groff-base oclgrind python3-prometheus-client
+    imagej snakemake)
 
 set_up() {
     "$root/server/packaging/install-packages.sh" "$@" >&2
@@ -24,6 +28,7 @@ set_up() {
 
 build() {
     mkdir -p "$root/build" "$root/.autotools"
+    "$root/server/packaging/fetch-vkfft.sh" "$root/build/vkfft"
     [ -x "$root/configure" ] || autoreconf --install "$root"
     [ -f "$root/build/Makefile" ] || (cd "$root/build" && ../configure --quiet)
     make -C "$root/build" --no-print-directory -j"$(nproc)" "$@"
@@ -35,7 +40,7 @@ build)
     build
     ;;
 deb)
-    set_up "${build_packages[@]}" debhelper build-essential
+    set_up "${build_packages[@]}" debhelper build-essential --optional "${optional_libraries[@]}"
     build deb
     ;;
 test | build-tests)

@@ -1,5 +1,6 @@
 /* A geometry, with the calls that project and reconstruct its arrays. */
 #include "operators/api/library.h"
+#include "operators/methods/method.h"
 #include "operators/methods/operator_options.h"
 
 #include <string.h>
@@ -38,6 +39,11 @@ static rd_status set_up(radond_scan *scan, rd_error *err) {
     scan->image = rd_geometry_volume(g, (rd_dtype)options.dtype);
     scan->projections = rd_geometry_projections(g, (rd_dtype)options.dtype);
     rd_geometry_free(g);
+    if (RD_MAX(rd_space_bytes(&scan->image), rd_space_bytes(&scan->projections)) >
+        scan->device->engine.options.max_array_size)
+        return rd_fail(err, RD_ETOOBIG, "size",
+                       "an image of %s, or its projections, would pass max_array_size",
+                       rd_space_text(&scan->image).text);
     const double size[3] = {(double)scan->image.dim[0], (double)scan->image.dim[1],
                             (double)scan->image.dim[2]};
     RD_CHECK(
@@ -97,19 +103,24 @@ static rd_status check_bytes(const char *name, const rd_space *space, size_t byt
                    rd_space_text(space).text, rd_space_bytes(space), bytes);
 }
 
-/* The scan has settled the geometry, and `parameters` may not change the result's shape. */
+static rd_status check_method(const rd_settings *settings, rd_error *err) {
+    static const rd_param params[] = {
+        {"method", .type = RD_PARAM_CHOICE, .choices = rd_method_names, .fallback = "fbp"}, {0}};
+    const rd_param_group choice = {"method", params, sizeof(int)};
+    int method = 0;
+    RD_CHECK(rd_params_read(&choice, settings, &method, err));
+    rd_group_list list = {{&choice}};
+    rd_group_list_add(&list, rd_methods[method]->groups);
+    return rd_settings_check_names(settings, list.groups, err);
+}
+
 static rd_status plan(radond_scan *scan, operation op, const char *parameters, rd_error *err) {
     rd_status st = RD_OK;
     radond_call *call = NULL;
     RD_CHECK(radond_call_new(scan->device, operations[op], &call) ? rd_error_status(err) : RD_OK);
     call->is_bare = true;
     RD_TRY(rd_settings_parse(&call->request->settings, parameters, err));
-    for (const rd_setting *item = call->request->settings.items;
-         item < call->request->settings.items + call->request->settings.count; item++)
-        if (rd_params_find(&rd_geometry_params, item->name) ||
-            rd_params_find(&rd_operator_params, item->name))
-            RD_TRY(
-                rd_fail(err, RD_EINVALID, item->name, "%s belongs to radond_scan_new", item->name));
+    RD_TRY(check_method(&call->request->settings, err));
     RD_TRY(rd_settings_fill(&call->request->settings, &scan->settings, err));
     scan->calls[op] = call;
     call = NULL;

@@ -94,7 +94,8 @@ static void unwrap(rd_geometry *g) {
         high = fmax(high, g->angles[i]);
     }
     for (size_t i = 1; i < g->views && high - low <= 2 * M_PI; i++)
-        g->angles[i] -= 2 * M_PI * round((g->angles[i] - g->angles[i - 1]) / (2 * M_PI));
+        if (fabs(g->angles[i] - g->angles[i - 1]) > 1.5 * M_PI)
+            g->angles[i] -= 2 * M_PI * round((g->angles[i] - g->angles[i - 1]) / (2 * M_PI));
 }
 
 rd_status rd_draft_angles(rd_geometry_draft *draft, double default_range, rd_error *err) {

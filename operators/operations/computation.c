@@ -1,10 +1,10 @@
 #include "operators/operations/state.h"
 
 #include "operators/base/clock.h"
+#include "operators/engine/profile_json.h"
 #include "operators/operations/gather.h"
-#include "operators/operations/part.h"
+#include "operators/operations/part_report.h"
 #include "operators/operations/record.h"
-#include "operators/schema/profile_json.h"
 #include "operators/schema/schema.h"
 #include "operators/text/json.h"
 

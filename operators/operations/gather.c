@@ -308,6 +308,12 @@ static void warn_if_unused(const gathering *g, const rd_group_list *used, const 
     if (!param && rd_groups_find(g->known.groups, name))
         rd_report_warn(g->inputs->report, "%s means nothing to method=%s, and was ignored", name,
                        method ? method : "fbp");
+    else if (strcmp(name, "zarr_version") == 0 &&
+             !rd_settings_says(g->settings, "format", "zarr") &&
+             (!g->request->preferred_format || strcmp(g->request->preferred_format, "zarr") != 0) &&
+             !rd_settings_get(g->settings, "output"))
+        rd_report_warn(g->inputs->report,
+                       "zarr_version means nothing without format=zarr, and was ignored");
     else if (param && param->needs && !is_on(g->settings, param->needs) &&
              !(param->fallback && strcmp(value, param->fallback) == 0))
         rd_report_warn(g->inputs->report, "%s means nothing without %s, and was ignored", name,

@@ -4,6 +4,7 @@
 
 #include "operators/base/hash.h"
 #include "operators/operations/computation.h"
+#include "operators/operations/part_report.h"
 
 /* What the parts, and whoever joins them, must agree on. */
 typedef struct {
@@ -39,8 +40,3 @@ rd_status rd_computation_narrow(rd_computation *computation, const rd_whole *who
 rd_status rd_computation_keep_joined(rd_computation *computation, const rd_whole *whole,
                                      rd_frames *joined, const rd_run_options *options,
                                      rd_result *result, rd_error *err);
-
-/* These take the `info` of a part's file. */
-const char *rd_part_label(const cJSON *info); /* never NULL */
-/* Combines its facts with those of other parts, as the slabs of one run would have. */
-void rd_part_report_merge(rd_report *report, const cJSON *info);

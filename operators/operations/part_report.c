@@ -1,6 +1,6 @@
 /* A part's report goes through its file to whoever joins the parts. Its `info` has the member
  * "part": {"label": ..., "combine": {FACT: "sum", "norm" or "max"}}. */
-#include "operators/operations/part.h"
+#include "operators/operations/part_report.h"
 
 #include "operators/operations/state.h"
 #include "operators/schema/schema.h"

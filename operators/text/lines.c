@@ -51,13 +51,16 @@ rd_status rd_lines_read(const void *bytes, size_t size, rd_lines *lines, rd_erro
         most += *c == '\n' && c[1] != '\n';
     RD_CHECK(RD_ALLOC(lines->line, most, err));
     char *rest = lines->text.data;
+    bool empty_cells = false;
     for (size_t number = 1; rest; number++) {
         char *text = strsep(&rest, "\n");
         text += strspn(text, " ");
         for (char *end = text + strlen(text); end > text && strchr(" \t", end[-1]);)
             *--end = '\0';
-        if (text[strspn(text, " \t,;|\"")])
-            lines->line[lines->count++] = (rd_line){text, number};
+        const bool has_content = text[strspn(text, " \t,;|\"")];
+        if (has_content)
+            lines->line[lines->count++] = (rd_line){text, number, empty_cells};
+        empty_cells = !has_content && (empty_cells || *text);
     }
     return RD_OK;
 }

@@ -6,6 +6,7 @@
 typedef struct {
     char *text; /* without its ending and outer spaces */
     size_t number;
+    bool follows_empty_cells; /* a line of separators alone lies before it */
 } rd_line;
 
 /* Start it as {0}. Lines with nothing but separators are left out. */

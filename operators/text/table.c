@@ -62,6 +62,8 @@ static bool starts_rows(const rd_lines *lines, size_t index) {
     const bool like_next = next == words.count || next == words.numbers;
     if (is_comment(lines->line[index].text))
         return false;
+    if (words.starts_with_number && next == words.count && strpbrk(lines->line[index].text, ",;\t"))
+        return true;
     if (2 * words.numbers == words.count)
         return words.starts_with_number && like_next;
     return 2 * words.numbers > words.count && (words.starts_with_number || like_next);
@@ -205,6 +207,11 @@ static rd_status read_rows(struct layout *l, size_t max_memory, rd_table *table,
         const size_t bytes = table->columns * sizeof(double);
         RD_TRY(rd_memory_check((double)(values.size + bytes), max_memory, err));
         RD_TRY(rd_text_reserve(&values, bytes) ? RD_OK : rd_fail_memory(err));
+        if (i > 0 && l->rows[i].follows_empty_cells && l->column == EVERY_COLUMN && l->cells > 1)
+            RD_TRY(rd_fail(err, RD_ESYNTAX, NULL,
+                           "the cells before line %zu are empty; fill them if a row is missing "
+                           "there, or else delete that line",
+                           l->rows[i].number));
         RD_TRY(read_row(l, &l->rows[i], (double *)(values.data + values.size), err));
         values.size += bytes;
     }
@@ -243,33 +250,6 @@ static bool has_fractions(const rd_table *table) {
     return false;
 }
 
-rd_status rd_table_read(rd_lines *lines, size_t max_memory, rd_report *report, rd_table *table,
-                        rd_error *err) {
-    struct layout l;
-    cut_comments(lines);
-    RD_CHECK(lay_out(lines, first_row(lines), &l, err));
-    /* pandas and R put the rows' numbers in a first column, whose heading is empty. */
-    if (l.count > 1 && l.rows[0].text[0] == l.separator &&
-        strncmp(l.rows[0].text + 1, (char[]){'0', l.separator, '1'}, 3) == 0 &&
-        l.rows[1].text[0] == '0') {
-        l.heading = l.rows[0].text;
-        l.rows++, l.count--;
-        l.cells = measure(l.rows[0].text, l.separator, &l.first_cell);
-    }
-    RD_CHECK(read_rows(&l, max_memory, table, err));
-    size_t first_name = 0;
-    const size_t names = measure(l.heading, l.separator, &first_name);
-    const bool numbered =
-        table->columns > 1 && counts_up(table->values, table->rows, table->columns);
-    if (numbered && first_name == 1 && names == l.cells - 1)
-        drop_first_column(table);
-    else if (numbered && table->rows > 3 && has_fractions(table))
-        rd_report_warn(report, "the table's first column counts the rows, but was read as data");
-    if (table->columns > 3 && counts_up(table->values, table->columns, 1) && has_fractions(table))
-        rd_report_warn(report, "the table's first row counts the columns, but was read as data");
-    return RD_OK;
-}
-
 /* Whether a word of the text starts with one of the prefixes (NULL-terminated). */
 static bool mentions(rd_cell cell, const char *const *prefixes) {
     for (size_t i = 0; i < cell.size; i++)
@@ -283,6 +263,41 @@ static bool mentions(rd_cell cell, const char *const *prefixes) {
 
 static bool names_angles(rd_cell cell) {
     return mentions(cell, (const char *[]){"angle", "theta", "tilt", "omega", "rotation", NULL});
+}
+
+rd_status rd_table_read(rd_lines *lines, size_t max_memory, rd_report *report, rd_table *table,
+                        rd_error *err) {
+    struct layout l;
+    cut_comments(lines);
+    RD_CHECK(lay_out(lines, first_row(lines), &l, err));
+    /* pandas and R put the rows' numbers in a first column, whose heading is empty. */
+    if (l.count > 1 && l.rows[0].text[0] == l.separator &&
+        strncmp(l.rows[0].text + 1, (char[]){'0', l.separator, '1'}, 3) == 0 &&
+        l.rows[1].text[0] == '0') {
+        l.heading = l.rows[0].text;
+        l.rows++, l.count--;
+        l.cells = measure(l.rows[0].text, l.separator, &l.first_cell);
+    }
+    size_t first_name = 0;
+    const size_t names = measure(l.heading, l.separator, &first_name);
+    rd_cell heading = {0};
+    if (names == l.cells && l.cells > 2 &&
+        rd_cell_next(&(const char *){l.heading}, l.separator, &heading) && names_angles(heading) &&
+        !names_angles((rd_cell){heading.text + heading.size, strlen(heading.text + heading.size)}))
+        return rd_fail(err, RD_EINVALID, NULL,
+                       "its first column, \"%.*s\", holds angles and not data; move them to a file "
+                       "of their own, and give that as angles",
+                       (int)RD_MIN(heading.size, (size_t)CELL_SHOWN), heading.text);
+    RD_CHECK(read_rows(&l, max_memory, table, err));
+    const bool numbered =
+        table->columns > 1 && counts_up(table->values, table->rows, table->columns);
+    if (numbered && first_name == 1 && names == l.cells - 1)
+        drop_first_column(table);
+    else if (numbered && table->rows > 3 && has_fractions(table))
+        rd_report_warn(report, "the table's first column counts the rows, but was read as data");
+    if (table->columns > 3 && counts_up(table->values, table->columns, 1) && has_fractions(table))
+        rd_report_warn(report, "the table's first row counts the columns, but was read as data");
+    return RD_OK;
 }
 
 static const char *unit_in(const char *text) {

@@ -1,8 +1,8 @@
 #include "server/captures/documents.h"
 
+#include "operators/engine/profile_json.h"
 #include "operators/runtime/program.h"
 #include "operators/runtime/transfers.h"
-#include "operators/schema/profile_json.h"
 #include "operators/text/members.h"
 
 #include <stdio.h>

@@ -5,8 +5,11 @@
 #include "server/captures/documents.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_RECORDS 64
 
@@ -192,6 +195,10 @@ done:
 }
 
 rd_status rd_capture_save(const rd_capture *capture, const char *folder, rd_error *err) {
+    char earlier[PATH_MAX];
+    snprintf(earlier, sizeof earlier, "%s/calls.json", folder);
+    if (access(earlier, F_OK) == 0)
+        rd_path_remove(folder);
     RD_CHECK(rd_folder_make(folder, err));
     for (size_t i = 0; rd_capture_call(capture, i); i++)
         RD_CHECK(save_call(capture, i, folder, err));

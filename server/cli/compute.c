@@ -72,6 +72,11 @@ static rd_status compute(const rd_invocation *invocation, rd_computation *comput
                              ? rd_shards_compute(invocation, computation, &options, result, err)
                              : rd_computation_run(computation, &options, result, err);
     rd_terminal_end_progress();
+    const rd_fact *center = st ? NULL : rd_report_find(result->report, "center"),
+                  *confidence = center ? rd_report_find(result->report, "center_confidence") : NULL;
+    if (confidence)
+        fprintf(stderr, "radond: found the centre at bin %g (confidence %.2f)\n", center->values[0],
+                confidence->values[0]);
     const rd_status saved = save_records(result, streamed ? "radond" : invocation->output,
                                          st == RD_OK ? err : &unsaved);
     RD_CHECK(st);

@@ -3,7 +3,6 @@
 #include "operators/base/file.h"
 #include "operators/io/input/names.h"
 #include "server/cli/arguments.h"
-#include "server/cli/shards.h"
 #include "server/cluster/slurm.h"
 
 #include <string.h>
@@ -18,6 +17,13 @@ static const rd_param report_params[] = {
              "a failure too"},
     {0}};
 static const rd_param_group report_group = {"report", report_params, sizeof(const char *)};
+
+static const rd_param shard_params[] = {
+    {"shard", .type = RD_PARAM_TEXT, .automatic = "the whole result",
+     .help = "I/N computes only shard I of N, counted from 0, into OUTPUT.shards; `radond join` "
+             "then makes OUTPUT"},
+    {0}};
+const rd_param_group rd_shard_params = {"any array scheduler", shard_params, sizeof(const char *)};
 
 rd_group_list rd_invocation_groups(const rd_operation *operation) {
     rd_group_list list = rd_operation_groups(operation, NULL);

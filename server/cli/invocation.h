@@ -17,3 +17,5 @@ rd_group_list rd_invocation_groups(const rd_operation *operation);
 rd_status rd_invocation_read(const rd_operation *operation, int argc, char **argv,
                              rd_invocation *invocation, rd_error *err);
 void rd_invocation_free(rd_invocation *invocation);
+
+extern const rd_param_group rd_shard_params; /* --shard */

@@ -11,12 +11,6 @@ typedef struct {
     int copy, index;
 } options;
 
-static const rd_param shard_params[] = {
-    {RD_TEXT(options, shard), .automatic = "the whole result",
-     .help = "I/N computes only shard I of N, counted from 0, into OUTPUT.shards; `radond join` "
-             "then makes OUTPUT"},
-    {0}};
-
 static const rd_param join_params[] = {
     {RD_TEXT(options, output), .automatic = "none; it must be given",
      .help = "The -o that the shards were given"},
@@ -33,7 +27,6 @@ static const rd_param worker_params[] = {
      .help = "The shard, counted from 0"},
     {0}};
 
-const rd_param_group rd_shard_params = {"any array scheduler", shard_params, sizeof(options)};
 static const rd_param_group join_group = {"join", join_params, sizeof(options)};
 static const rd_param_group worker_group = {"shard", worker_params, sizeof(options)};
 

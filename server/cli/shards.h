@@ -3,8 +3,6 @@
 
 #include "server/cli/invocation.h"
 
-extern const rd_param_group rd_shard_params; /* --shard */
-
 bool rd_shards_are_wanted(const rd_invocation *invocation);
 /* In place of rd_computation_run: one shard with --shard, or all of them through Slurm. */
 rd_status rd_shards_compute(const rd_invocation *invocation, rd_computation *computation,

@@ -18,6 +18,7 @@ typedef struct {
 /* What the running work has reported. */
 typedef struct {
     double progress;
+    rd_label notice; /* why it does not go on */
     /* The first report of progress. Time left is judged from there, which leaves set-up out. */
     double first_progress, first_at;
     rd_job_iteration latest;

@@ -6,6 +6,7 @@
 #include "server/store/wait.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { ITERATION_STEP = 64, MAX_ITERATIONS_KEPT = 1 << 14 };
@@ -79,19 +80,29 @@ static void on_preview(void *context, const float *pixels, size_t height, size_t
     pthread_mutex_unlock(&job->jobs->lock);
 }
 
+static void on_notice(void *context, const char *text) {
+    rd_job *job = context;
+    pthread_mutex_lock(&job->jobs->lock);
+    snprintf(job->watch.notice.text, sizeof job->watch.notice.text, "%s", text);
+    pthread_mutex_unlock(&job->jobs->lock);
+}
+
 rd_monitor rd_job_monitor(rd_job *job) {
     return (rd_monitor){.context = job,
                         .directive = on_directive,
                         .progress = on_progress,
                         .iteration = on_iteration,
                         .wants_preview = wants_preview,
-                        .preview = on_preview};
+                        .preview = on_preview,
+                        .notice = on_notice};
 }
 
 void rd_job_add_progress(const rd_job *job, cJSON *description) {
     const rd_job_watch *watch = &job->watch;
     cJSON_AddNumberToObject(description, "progress",
                             job->state == RD_JOB_DONE ? 1 : watch->progress);
+    if (*watch->notice.text && job->state <= RD_JOB_RUNNING && watch->progress == 0)
+        cJSON_AddStringToObject(description, "notice", watch->notice.text);
     if (job->state == RD_JOB_RUNNING && watch->progress > 0) {
         const bool has_pace = watch->progress > watch->first_progress;
         const double pace = has_pace ? (rd_wall_time() - watch->first_at) /

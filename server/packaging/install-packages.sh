@@ -14,7 +14,7 @@ optional=false
 for package; do
     if [ "$package" = --optional ]; then
         optional=true
-    elif dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed'; then
+    elif [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *'ok installed' ]]; then
         continue
     elif $optional; then
         wanted+=("$package")
@@ -35,10 +35,16 @@ if [ ${#needed[@]} -gt 0 ]; then
     apt install --no-install-recommends "${needed[@]}"
 elif [ "$(id -u)" != 0 ]; then
     exit 0 # nobody should have to give a password for an optional package alone
+elif [ ${#wanted[@]} -gt 0 ] && [ -z "$(apt-get indextargets)" ]; then
+    apt update
 fi
 
+available=()
 for package in "${wanted[@]}"; do
-    if apt-cache policy "$package" | grep -q 'Candidate: [0-9]'; then
-        apt install --no-install-recommends "$package" || echo "Going on without $package"
-    fi
+    [[ $(LC_ALL=C apt-cache policy "$package") != *'Candidate: '[0-9]* ]] || available+=("$package")
 done
+if [ ${#available[@]} -gt 0 ] && ! apt install --no-install-recommends "${available[@]}"; then
+    for package in "${available[@]}"; do
+        apt install --no-install-recommends "$package" || echo "Going on without $package"
+    done
+fi

@@ -2,7 +2,15 @@
 #pragma once
 
 #include "operators/custom/draft.h"
-#include "server/sandbox/upload.h"
+
+/* The hidden subcommand with which this program is started as that child. */
+#define RD_SANDBOX_COMMAND "kernel-sandbox"
+
+typedef struct {
+    int allow_kernel_upload;
+    double kernel_time_limit;
+    size_t kernel_memory_limit;
+} rd_upload_options;
 
 /* The child's descriptors, each a file in memory. */
 enum {

@@ -6,6 +6,7 @@
 #include "server/captures/call_json.h"
 #include "server/sandbox/confine.h"
 #include "server/sandbox/sandbox.h"
+#include "server/sandbox/upload.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -95,6 +96,14 @@ static rd_status make_array(job *j, size_t index, const cJSON *json, rd_error *e
     rd_buffer *buffer = NULL;
     size_t place[2] = {0}; /* offset and size */
     RD_CHECK(rd_member_sizes(json, "place", 0, place, 2, err));
+    rd_parameter declared;
+    rd_value_type type;
+    RD_CHECK(rd_program_parameter(j->call.program, j->call.kernel, index, &declared, err));
+    if (declared.kind == RD_ARG_BUFFER && rd_value_type_parse(declared.type, &type) &&
+        strcmp(rd_dtype_name(type.dtype), rd_json_text(json, "dtype")) != 0)
+        return rd_fail(err, RD_EINVALID, "arguments",
+                       "the kernel takes %s %s, which is %s, but the array is %s", declared.type,
+                       declared.name, rd_dtype_name(type.dtype), rd_json_text(json, "dtype"));
     a->written = rd_json_get(json, "output") != NULL;
     a->host =
         mmap(NULL, place[1], PROT_READ | PROT_WRITE, MAP_SHARED, RD_SANDBOX_DATA, (off_t)place[0]);

@@ -86,6 +86,8 @@ static rd_status place_array(upload *u, array_argument *array, cJSON *json, rd_e
         return rd_fail_errno(err, "cannot make room for the array");
     if (array->input)
         RD_CHECK(copy_in(array, err));
+    RD_CHECK(
+        rd_json_set(json, "dtype", cJSON_CreateString(rd_dtype_name(array->space.dtype)), err));
     return rd_json_set(json, "place", rd_json_sizes(place, RD_COUNT(place)), err);
 }
 

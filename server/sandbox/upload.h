@@ -2,16 +2,8 @@
 #pragma once
 
 #include "operators/base/param.h"
+#include "server/sandbox/sandbox.h"
 #include "server/store/arrays.h"
-
-/* The hidden subcommand with which this program is started as that child. */
-#define RD_SANDBOX_COMMAND "kernel-sandbox"
-
-typedef struct {
-    int allow_kernel_upload;
-    double kernel_time_limit;
-    size_t kernel_memory_limit;
-} rd_upload_options;
 
 extern const rd_param_group rd_upload_params;
 

@@ -23,7 +23,9 @@ def data_file(name):
 
 
 def environment(extra=None):
-    return {**os.environ, **{name: str(value) for name, value in (extra or {}).items()}}
+    """New buffers hold NaN, and no faulty kernel gives way to a slower one unseen."""
+    return {"RADOND_POISON": "1", "RADOND_TRIALS": "0", **os.environ,
+            **{name: str(value) for name, value in (extra or {}).items()}}
 
 
 def run_radond(*words, check=True, env=None, timeout=300, **options):

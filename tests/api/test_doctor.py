@@ -55,7 +55,7 @@ def test_it_outlives_a_driver_that_fails_as_it_loads(radond, tmp_path, fault, wo
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("source, words", [
     ("int clBuildProgram() { return -3; } int clCompileProgram() { return -3; }", "cannot compute"),
-    ("int clEnqueueNDRangeKernel() { return 0; }", "where 16 is right")])
+    ("int clEnqueueNDRangeKernel() { return 0; }", "cannot compute")])
 def test_a_device_that_is_listed_but_does_not_work(radond, tmp_path, source, words):
     done = radond("doctor", env={"LD_PRELOAD": library(tmp_path, "bad.so", source)}, check=False)
     assert words in problems(done)[0]

@@ -260,7 +260,7 @@ def test_a_form_of_shuffled_files_equals_the_array(server):
     np.testing.assert_array_equal(answer.array(), server.compute("reconstruct", views))
     assert "p_180deg.tif" in answer.warnings
     with_gap = [file for file in files if file[1] != "p_7.tif"]
-    assert "p_7.tif" in server.post("/v1/reconstruct", *form(with_gap)).ok().warnings
+    assert "p_6.tif" in server.post("/v1/reconstruct", *form(with_gap)).headers["Radond-Finding"]
 
 
 def test_a_nikon_folder_needs_no_parameter(radond, tmp_path):

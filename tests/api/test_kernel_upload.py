@@ -25,7 +25,7 @@ def service(tmp_path_factory):
 def cpu_service(service):
     devices = service.get("/v1/devices").json()["devices"]
     if any(device["in_use"] and device["type"] != "cpu" for device in devices):
-        pytest.skip("only a CPU device runs a kernel as part of the process")
+        pytest.skip("this machine cannot run kernels on a CPU device")
     return service
 
 
@@ -143,7 +143,7 @@ def test_memory_is_limited(start_server):
 
 def test_the_compiler_cannot_read_other_files(service, tmp_path):
     if not service.post("/v1/kernels", {"source": ""}).ok().json()["confined"]["files"]:
-        pytest.skip("this system has no Landlock")
+        pytest.skip("this machine cannot use Landlock")
     (tmp_path / "private.h").write_text("word_from_a_private_file x;")
     detail = run(service, f'#include "{tmp_path}/private.h"').problem(422)["detail"]
     assert "private.h" in detail and "word_from" not in detail
@@ -158,5 +158,5 @@ def test_a_kernel_gets_no_network_socket(cpu_service):
         out[0] = result;
     }"""
     if not run(cpu_service, source, OUT).ok().json()["confined"]["system_calls"]:
-        pytest.skip("this system has no seccomp")
+        pytest.skip("this machine cannot use seccomp")
     assert fetch(cpu_service, "out")[0] == -errno.EPERM

@@ -86,7 +86,7 @@ def test_the_neutron_scan_whole_and_with_an_offset_axis(server, outside_data):
     assert rods[:4] == pytest.approx([0.038, 0.016, 0.009, 0.009], rel=0.1)  # as scikit-image
 
     cut = tifffile.imread(path)[:458, 200:]
-    assert "size=" in server.post("/v1/reconstruct", cut, angle_range=360, **options).warnings
+    assert server.compute("reconstruct", cut, angle_range=360, **options).shape == (516, 516)
     offset = server.compute("reconstruct", cut, angle_range=360, size=503, **options)
     inside = radii(503) < 200
     assert correlation(offset[inside], image[inside]) > 0.95
@@ -96,7 +96,7 @@ def test_a_beamline_file_with_links_stays_inside_the_data_root(start_server, out
     service = start_server("--data-root", outside_data("scans/k11"))
     found = service.post("/v1/inspect", input="file:k11-18014.nxs").ok().json()
     assert [found["assumed"][name] for name in ("views", "flats", "darks")] == [3001, 100, 100]
-    volume = service.compute("reconstruct", input="file:k11-18014.nxs")
+    volume = service.compute("reconstruct", input="file:k11-18014.nxs", center="middle")
     assert volume.shape == (22, 26, 26) and np.isfinite(volume).all()
     service.post("/v1/inspect", input="file:../tooth.h5").problem(403)
     uploaded = service.post("/v1/inspect", outside_data("scans/k11/k11-18014.nxs").read_bytes())
@@ -119,5 +119,26 @@ def test_a_scanners_settings_give_the_geometry(radond, tmp_path, outside_data, n
     assert np.abs(np.diff(geometry["angles"])) == pytest.approx([step] * (shape[0] - 1), rel=1e-5)
 
     np.save(tmp_path / "small.npy", np.ones((shape[0], 2, 4), np.uint16))
-    answer = json.loads(radond("inspect", "small.npy", "--geometry", settings).stdout)
-    assert "but the data has" in answer["problem"]
+    done = radond("inspect", "small.npy", "--geometry", settings, check=False)
+    assert done.returncode == 3 and "but the data has" in json.loads(done.stdout)["problem"]
+
+
+def test_the_cylinder_needs_only_its_distances(radond, tmp_path, outside_data):
+    radond("reconstruct", outside_data("scans/cylinder"), "-o", "v.npy", "--type=cone",
+           "--source-origin=308.7", "--source-detector=457.7", "--detector-spacing=0.74052",
+           "--transpose", "--filter=hann")
+    volume, ring = np.load(tmp_path / "v.npy"), (radii(175) > 12) & (radii(175) < 44)
+    for first, contrast in (20, 2.59), (70, 2.80), (146, 3.68):  # with its README's values
+        image = volume[first:first + 9].mean(axis=0)
+        assert 1e3 * (image - ndimage.gaussian_filter(image, 3))[ring].std() > 0.98 * contrast
+
+
+def test_the_needles_shifts_are_found(radond, outside_data):
+    folder = outside_data("scans/tilt-series")
+    found = json.loads(radond("calibrate", folder / "needle.tif", "--transpose", "--align=shifts",
+                              "--angles", folder / "angles.txt").stdout)["geometry"]
+    miss = np.reshape(found["shifts"], (-1, 2)) - np.loadtxt(folder / "reference.txt")[:, -2:]
+    turn = np.radians(np.loadtxt(folder / "angles.txt"))
+    place = np.stack([turn * 0 + 1, np.cos(turn), np.sin(turn)], 1)
+    miss[:, 0] -= place @ np.linalg.lstsq(place, miss[:, 0], rcond=None)[0]
+    assert miss.std(axis=0).max() < 0.2 and found["detector_tilt"][0] == pytest.approx(2.7, abs=0.3)

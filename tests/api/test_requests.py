@@ -81,7 +81,7 @@ def test_the_answer_has_the_inputs_format_unless_told_otherwise(server):
 @pytest.mark.parametrize("data, parameters, status, parameter, words", [
     (SPOT, dict(pixelsize=1), 422, "pixelsize", "pixel_size"),
     (SPOT, dict(angles=179), 422, "angles", "179 views, but the data has 180"),
-    (SPOT, dict(angles=64), 422, "angles", "transpose=true"),
+    (SPOT, dict(angles=64, transpose=False), 422, "angles", "transpose=true"),
     (SPOT, dict(angles=np.radians(np.arange(180))), 422, "angle_unit", "radians"),
     (SPOT, dict(method="art"), 422, "method", "sirt"),
     (SPOT, dict(filter="box"), 422, "filter", "hann"),

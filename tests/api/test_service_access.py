@@ -34,7 +34,7 @@ def test_unsafe_settings_do_not_start(tmp_path):
 def test_another_address_is_served_with_a_token_or_by_choice(start_server, tmp_path):
     """In a network namespace, where that address reaches nobody."""
     if subprocess.run(["unshare", "-rn", "true"], capture_output=True).returncode:
-        pytest.skip("network namespaces are not allowed here")
+        pytest.skip("this machine cannot make network namespaces")
     wrapper = tmp_path / "confined"
     wrapper.write_text(f'#!/bin/sh\nexec unshare -rn {shlex.quote(RADOND)} "$@"\n')
     wrapper.chmod(0o755)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from kills import kill_often
 from radond_driver import RADOND, environment, npy
 from service_support import (LONG, core, disc, ended, look, memory_figure, metric, refusal,
                              refused_start, start_long, submit, until)
@@ -62,19 +63,18 @@ def test_kills_at_seeded_moments_lose_no_accepted_work(start_server):
     until(lambda: not list(server.data_dir.rglob("*.part")))
 
 
-def test_a_kill_before_the_checkpoint_is_owned_up_to(start_server):
+def test_a_kill_before_the_checkpoint_leaves_the_old_contents(start_server):
     server = start_server("--checkpoint-delay", "1000")
     server.put("/v1/arrays/plain", npy(disc()))
     make(server, "plain", 2)
     ended(server, submit(server, "output=job", disc(value=3)))
     server = restart(start_server, server, signal.SIGKILL)
-    assert look(server, "/v1/arrays/plain/info")["location"] == "lost"
-    refusal(server.get("/v1/arrays/plain"), 409, "lost")
+    assert np.array_equal(server.get("/v1/arrays/plain").array(), disc())
     assert value_of(server, "/v1/arrays/job") == pytest.approx(3, rel=0.005)
     assert make(server, "plain", 4).status == 200
 
 
-def test_recovery_keeps_keys_and_refuses_changed_inputs_and_endless_retries(start_server):
+def test_recovery_keeps_keys_and_inputs_and_refuses_endless_retries(start_server):
     server = start_server()
     key = {"Idempotency-Key": "k"}
     first = submit(server, headers=key)
@@ -84,10 +84,13 @@ def test_recovery_keeps_keys_and_refuses_changed_inputs_and_endless_retries(star
     server.put("/v1/arrays/a", npy(disc(180, 128, 2)))
     server = restart(start_server, server, signal.SIGKILL, "--max-attempts", "2")
     assert submit(server, headers=key) == first
-    assert "has changed" in ended(server, stale)["error"]["detail"]
     until(lambda: look(server, long)["attempts"] == 2 and look(server, long)["progress"])
     server = restart(start_server, server, signal.SIGKILL, "--max-attempts", "2")
     assert "--max-attempts" in ended(server, long)["error"]["detail"]
+    until(lambda: look(server, stale).get("iteration", 0) > 100)
+    server.post(stale + "/stop").ok()
+    assert ended(server, stale)["state"] == "done"
+    assert value_of(server, stale + "/result") == pytest.approx(1, rel=0.01)
 
 
 def test_sigterm_drains_and_saves(start_server):
@@ -125,7 +128,7 @@ def test_a_full_disk_fails_only_the_one_job(start_server):
         refusal(server.get(job + "/result"), 409, "failed")
     assert np.array_equal(server.get("/v1/arrays/a").array(), disc())
     assert ended(server, submit(server))["state"] == "done"
-    server.delete("/v1/arrays/big").ok()
+    refusal(server.get("/v1/arrays/big"), 404)
     until(lambda: not list(server.data_dir.rglob("*.part")))
 
 
@@ -148,7 +151,7 @@ def test_a_disk_with_no_room_at_all_can_be_cleared(start_server, tmp_path):
     (tmp_path / "data").mkdir()
     mount = f"mount -t tmpfs -o size=3m none {shlex.quote(str(tmp_path / 'data'))}"
     if subprocess.run(f"unshare -rm {mount}", shell=True, capture_output=True).returncode:
-        pytest.skip("mount namespaces are not allowed here")
+        pytest.skip("this machine cannot make mount namespaces")
     wrapper = tmp_path / "confined"
     inner = shlex.quote(mount + ' && exec "$@"')
     wrapper.write_text(f'#!/bin/sh\nexec unshare -rm sh -c {inner} sh {shlex.quote(RADOND)} "$@"\n')
@@ -216,3 +219,26 @@ def test_a_later_format_is_refused(first_format):
     with contextlib.closing(sqlite3.connect(first_format / "radond.db")) as database:
         database.execute("PRAGMA user_version = 99")
     assert "version 99" in refused_start("--data-dir", first_format)
+
+
+def test_kills_at_random_moments_lose_nothing(tmp_path):
+    assert kill_often(tmp_path, 12) > 0
+
+
+@pytest.mark.parametrize("damage", [b"", b"x" * 5000, None])
+def test_a_lost_database_costs_no_array(start_server, damage):
+    server = start_server()
+    server.put("/v1/arrays/v", npy(disc())).ok()
+    server.stop()
+    for file in server.data_dir.glob("radond.db*"):
+        file.unlink()
+    if damage is not None:
+        (server.data_dir / "radond.db").write_bytes(damage)
+    assert np.array_equal(start_server().get("/v1/arrays/v").array(), disc())
+
+
+def test_a_hangup_saves(start_server):
+    server = start_server("--checkpoint-delay", "1000")
+    make(server, "v", 2)
+    assert value_of(restart(start_server, server, signal.SIGHUP), "/v1/arrays/v") == pytest.approx(
+        2, rel=0.005)

@@ -79,7 +79,8 @@ def test_headers_carry_timing_facts_and_warnings(server):
 def test_a_file_name_stays_text_in_a_header(server):
     frame = npy(np.ones((2, 2), np.float32))
     parts = [("data", f"é\x01😀<b>_{number}.npy", frame) for number in (1, 2, 4)]
-    warning = server.put("/v1/arrays/gap", *form(parts)).headers["Radond-Warning"]
+    warning = server.put("/v1/arrays/gap", *form(parts + [
+        ("data", "é\x01😀<b>_99.npy", frame)])).headers["Radond-Warning"]
     assert re.fullmatch(r"[ -~]+", warning) and r"\u00e9" in warning and r"\ud83d\ude00" in warning
 
 

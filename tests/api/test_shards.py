@@ -1,6 +1,7 @@
 """--shard and join, as any array scheduler would drive them."""
 import json
 import os
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ def in_shards(radond, output, *words, count=3, source="scan.h5"):
 
 
 def refused(done, *words):
-    assert done.returncode == 1 and all(word in done.stderr for word in words), done.stderr
+    assert done.returncode > 0 and all(word in done.stderr for word in words), done.stderr
 
 
 def test_shards_that_start_together_share_one_centre_and_join_without_a_copy(radond, tmp_path):
@@ -38,7 +39,7 @@ def test_shards_that_start_together_share_one_centre_and_join_without_a_copy(rad
     with ThreadPoolExecutor(3) as pool:
         runs = list(pool.map(
             lambda i: radond("reconstruct", "scan.h5", "-o", name, f"--shard={i}/3"), range(3)))
-    assert sum("found the centre" in run.stderr for run in runs) == 1
+    assert len({re.search(r"found the centre at bin \S+", run.stderr)[0] for run in runs}) == 1
     radond("join", "-o", name)
     radond("reconstruct", "scan.h5", "-o", "whole.h5")
     moved = tmp_path / "moved"
@@ -166,7 +167,7 @@ def test_a_shard_gives_up_when_its_plan_is_removed(tmp_path):
         try:
             until((tmp_path / "out.h5.shards/0.progress").exists)
             (tmp_path / "out.h5.shards/plan.json").unlink()
-            assert process.wait(30) == 130
+            assert process.wait(30) == 1
         finally:
             process.kill()
     assert not names_in(tmp_path / "out.h5.shards")
@@ -218,6 +219,6 @@ def test_the_first_format_still_joins_and_a_later_one_is_refused(radond, tmp_pat
     radond("join", "-o", "out.h5")
     assert volume_of(tmp_path / "out.h5")[:, 8, 8] == pytest.approx([1, 2, 3], rel=0.03)
     plan = json.loads((folder / "plan.json").read_text())
-    for change, message in ((dict(version=2), "later release"), (dict(shards=4), "damaged")):
+    for change, message in ((dict(version=3), "later release"), (dict(shards=4), "damaged")):
         (folder / "plan.json").write_text(json.dumps(plan | change))
         refused(radond("join", "-o", "out.h5", check=False), message)

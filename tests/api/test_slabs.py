@@ -72,7 +72,7 @@ def test_two_devices_split_a_stack(radond, tmp_path):
     np.save(tmp_path / "in.npy", np.random.default_rng(2).random((20, 80, 128), np.float32))
     two = {"POCL_DEVICES": "pthread pthread"}
     if "\n1: " not in radond("devices", env=two).stdout:
-        pytest.skip("this OpenCL platform gives no second device")
+        pytest.skip("this machine cannot give a second device")
     radond("reconstruct", "in.npy", "-o", "one.npy", "--device=0", env=two)
     radond("reconstruct", "in.npy", "-o", "two.npy", "--device=0,1", "--profile", env=two)
     assert relative_error(np.load(tmp_path / "two.npy"), np.load(tmp_path / "one.npy")) < 1e-5
@@ -93,7 +93,7 @@ def test_one_slice_reads_only_its_row(start_server, tmp_path):
 def test_indices_pass_32_bits(radond, tmp_path):
     free = os.statvfs(tmp_path)
     if free.f_bavail * free.f_frsize < 12e9:
-        pytest.skip("the volume of 2.2e9 voxels needs 12 GB of free disk")
+        pytest.skip("this machine cannot spare 12 GB of disk")
     row = disc_sinogram(5, 1, 2, bins=16, angles=np.arange(4) * 45)
     np.save(tmp_path / "in.npy", np.repeat(row[:, None], 1300, axis=1))
     radond("reconstruct", "in.npy", "-o", "big.npy", "--size=1300", "--pixel-size=0.0125",
@@ -142,7 +142,7 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_nothing(tmp_path):
         while b"s left" not in shown:
             shown += os.read(terminal, 4096)
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 130
+        assert process.wait(60) == -signal.SIGINT
     os.close(terminal)
     assert b"%" in shown and [path.name for path in tmp_path.iterdir()] == ["in.npy"]
 

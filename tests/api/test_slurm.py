@@ -21,10 +21,10 @@ SLOW_QUERY = "&".join(f"{name}={value}" for name, value in SLOW.items())
 @pytest.fixture(scope="module")
 def running_site(tmp_path_factory):
     if not os.environ.get("RADOND_TEST_SLURM"):
-        pytest.skip("this installs Slurm, so it runs only as `.ci/run slurm`")
+        pytest.skip("another stage of CI installs Slurm: `.ci/run slurm`")
     trial = subprocess.run([*UNSHARE, "true"], capture_output=True, text=True)
     if trial.returncode:
-        pytest.skip(f"Slurm is NOT TESTED: namespaces are refused ({trial.stderr.strip()})")
+        pytest.skip(f"this machine cannot make namespaces for Slurm ({trial.stderr.strip()})")
     subprocess.run([ROOT / "server/packaging/install-packages.sh", *PACKAGES], check=True)
     with Site(tmp_path_factory.mktemp("slurm")) as site:
         yield site

@@ -34,7 +34,7 @@ def center_and_search(service, name, **parameters):
     """The centre that a slice gets, and whether the request searched for it."""
     info = service.post("/v1/reconstruct", input=name, format="json", profile=True,
                         **{"slices": 1, **parameters}).ok().json()["info"]
-    return pytest.approx(info["center"], abs=0.25), "center rows" in str(info["profile"])
+    return pytest.approx(info["center"], abs=0.25), "examined" in str(info["profile"])
 
 
 def test_a_stored_scan_is_searched_once(server):

@@ -1,5 +1,6 @@
-"""docs/examples/watch-folder.sh"""
+"""docs/examples/watch-folder.sh and docs/examples/Snakefile"""
 import os
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import pytest
 import tifffile
 
 from radond_driver import RADOND, ROOT, environment, npy
+from raw_scans import HALF_TURN, counts, flats, project, write_scan
 from shapes import disc_sinogram
 
 
@@ -39,7 +41,7 @@ def test_each_scan_is_done_once_and_a_mended_one_again(tmp_path):
         assert next_line() == "reconstructed: in/a $(scan).npy"
         arrive("cut.npy", scan[:1000])
         assert next_line() == "failed: in/cut.npy"
-        assert "radond:" in (tmp_path / "out" / "cut.npy.log").read_text()
+        assert "cut short" in (tmp_path / "out/failed/cut.npy.json").read_text()
     with watching(tmp_path) as next_line:
         arrive("later.npy", scan)
         assert next_line() == "reconstructed: in/later.npy"
@@ -47,3 +49,33 @@ def test_each_scan_is_done_once_and_a_mended_one_again(tmp_path):
         assert next_line() == "reconstructed: in/cut.npy"
     image = tifffile.imread(tmp_path / "out" / "cut.npy.tif")
     assert image.shape == (48, 48) and np.mean(image[20:28, 20:28]) == pytest.approx(1, abs=0.01)
+
+
+def test_a_scan_that_stalls_is_done_only_when_it_is_whole(tmp_path):
+    for name in "in", "elsewhere":
+        (tmp_path / name).mkdir()
+    frames = counts(np.exp(-project(HALF_TURN)))
+
+    def arrive(views):
+        (tmp_path / "in/scan").unlink(missing_ok=True)
+        for view in views:
+            tifffile.imwrite(tmp_path / f"elsewhere/proj_{view:04}.tif", frames[view])
+        (tmp_path / "in/scan").symlink_to(tmp_path / "elsewhere")
+
+    with watching(tmp_path) as next_line:
+        arrive(range(160))
+        assert next_line() == "failed: in/scan" and not (tmp_path / "out/scan.tif").exists()
+        arrive(range(160, 240))
+        assert next_line() == "reconstructed: in/scan"
+    assert not list((tmp_path / "out/failed").iterdir())
+
+
+@pytest.mark.skipif(not shutil.which("snakemake"), reason="snakemake is not installed")
+def test_the_snakemake_rule(tmp_path):
+    (tmp_path / "scans").mkdir()
+    (tmp_path / "settings.json").write_text('{"size": 32}')
+    write_scan(tmp_path / "scans/a b.h5", counts(np.exp(-project(HALF_TURN))), flats(), HALF_TURN)
+    subprocess.run(["snakemake", "-c1", "-s", ROOT / "docs/examples/Snakefile"], cwd=tmp_path,
+                   env=environment(dict(PATH=f"{Path(RADOND).parent}:{os.environ['PATH']}")),
+                   check=True)
+    assert tifffile.imread(tmp_path / "volumes/a b.tif").shape == (4, 32, 32)

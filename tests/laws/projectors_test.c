@@ -27,7 +27,7 @@ static void for_each_projector(void (*law)(const rd_model *, const rd_geometry *
 
 static void is_matched(const rd_model *model, const rd_geometry *g) {
     EXPECT_NEAR(test_adjoint_mismatch(create(model, g, RD_FLOAT32)), 0, 1e-5);
-    if (rd_queue_info(test_queue())->has_float64)
+    if (test_has_float64())
         EXPECT_NEAR(test_adjoint_mismatch(create(model, g, RD_FLOAT64)), 0, 1e-12);
 }
 

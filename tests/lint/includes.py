@@ -45,8 +45,8 @@ USES = {
     "server/cluster": f"text schema {IO} engine operations store jobs",
     "server/http": f"text schema runtime projectors methods custom {IO} engine operations store "
                    "captures sandbox jobs",
-    "server/cli": f"text schema runtime projectors {IO} engine operations api store captures "
-                  "sandbox jobs cluster http",
+    "server/cli": f"text schema runtime fft projectors {IO} engine operations api store "
+                  "captures sandbox jobs cluster http",
 }
 
 LIBRARY_USERS = {

@@ -141,3 +141,9 @@ double test_adjoint_mismatch(rd_op *op) {
     const double mismatch = fabs(host_dot(ax, y) - host_dot(x, aty));
     return mismatch == 0 ? 0 : mismatch / sqrt(host_dot(ax, ax) * host_dot(y, y));
 }
+
+bool test_has_float64(void) {
+    if (!rd_queue_info(test_queue())->has_float64)
+        test_skip("float64", "the device lacks it");
+    return rd_queue_info(test_queue())->has_float64;
+}

@@ -9,6 +9,8 @@
 /* The default device, or the one that $RADOND_DEVICE names. */
 rd_runtime *test_runtime(void);
 rd_queue *test_queue(void);
+/* Counts a skipped check when the device lacks it. */
+bool test_has_float64(void);
 
 /* From words such as "type=fan angles=90 bins=64 size=32,48 source_origin=64 ...". */
 const rd_settings *test_settings(const char *format, ...) RD_PRINTF(1);

@@ -90,6 +90,13 @@ const char *test_folder(void) {
     return test_defer(strdup(path), remove_folder);
 }
 
+static size_t skipped;
+
+void test_skip(const char *what, const char *reason) {
+    printf("SKIPPED %s, as %s ... ", what, reason);
+    skipped++;
+}
+
 const char *test_data(const char *name) {
     const char *root = getenv("RADOND_DATA");
     char *path = NULL;
@@ -97,7 +104,8 @@ const char *test_data(const char *name) {
     test_defer(path, free);
     if (access(path, R_OK) == 0)
         return path;
-    printf("skipped, as %s is absent ... ", path);
+    EXPECT_THAT(!getenv("RADOND_TEST_STRICT"), "%s is absent", path);
+    test_skip(path, "it is absent");
     return NULL;
 }
 
@@ -158,6 +166,8 @@ static bool each_word_selects_a_test(int word_count, char **words) {
 
 int main(int argc, char **argv) {
     rd_hdf5_trial_set_up(argc, argv);
+    setenv("RADOND_POISON", "1", false);
+    setenv("RADOND_TRIALS", "0", false);
     rd_runtime_own_process();
     if (!each_word_selects_a_test(argc - 1, argv + 1) || CU_initialize_registry() != CUE_SUCCESS)
         return EXIT_FAILURE;
@@ -173,6 +183,7 @@ int main(int argc, char **argv) {
     }
     CU_basic_set_mode(CU_BRM_VERBOSE);
     CU_basic_run_tests();
+    printf("%zu checks were skipped, and are no part of those that passed\n", skipped);
     const bool passed = CU_get_number_of_tests_run() > 0 && CU_get_number_of_failures() == 0;
     CU_cleanup_registry();
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -52,3 +52,6 @@ double test_uniform(double low, double high);
 size_t test_between(size_t low, size_t high); /* both ends included */
 /* |actual - expected| / |expected|, in the L2 norm. */
 double test_relative_error(const double *actual, const double *expected, size_t count);
+
+/* Counts a check that this machine cannot run. */
+void test_skip(const char *what, const char *reason);

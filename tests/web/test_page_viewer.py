@@ -51,7 +51,7 @@ def test_webgl_draws_the_window(service, tmp_path):
     with start_browser("--use-angle=swiftshader", "--enable-unsafe-swiftshader") as browser:
         with Page(browser, service, tmp_path) as page:
             if not page.script("return !!document.createElement('canvas').getContext('webgl2')"):
-                pytest.skip("this Chromium has no WebGL 2")
+                pytest.skip("this machine cannot run WebGL 2")
             show_ramp(page, tmp_path)
             check_window_and_colours(page, "WebGL")
             # The software driver remarks on its own speed.

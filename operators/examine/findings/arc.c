@@ -59,6 +59,21 @@ static rd_status opposites_agree(rd_exam *exam, double far, bool *agree, rd_erro
     return st;
 }
 
+/* The mean square by which the last view misses the first, mirrored about `center`. */
+static double mirror_misfit(const rd_sample *s, double center) {
+    double sum = 0, count = 0;
+    for (size_t row = 0; row < s->rows; row++)
+        for (size_t bin = 0; bin < s->bins; bin++)
+            if (2 * center >= (double)bin && 2 * center - (double)bin <= (double)s->bins - 1) {
+                sum +=
+                    pow(rd_line_at(rd_sample_line(s, 0, row), s->bins, 2 * center - (double)bin) -
+                            rd_sample_line(s, s->frames - 1, row)[bin],
+                        2);
+                count++;
+            }
+    return sum / count;
+}
+
 static rd_status set_arc(rd_exam *exam, double degrees, bool has_end_view, rd_error *err) {
     const double views = (double)exam->spec->scan->recorded->views;
     rd_report_found(exam->report, "angle_range", 0.9,
@@ -88,9 +103,16 @@ static rd_status judge(rd_exam *exam, rd_error *err) {
     if (!g->divergent && ends < 3 * near + 0.05 * far)
         RD_CHECK(opposites_agree(exam, far, &is_full, err));
     rd_center center = {.center = NAN};
-    if (!is_full && seeks && s->frames % 2)
+    if (!is_full && seeks)
         RD_CHECK(rd_sample_center(g, s, SIZE_MAX, &center, err));
-    const bool has_end_view = (is_full || center.found) &&
+    const double rings = 10 * pow(rd_roughness(s->values, rd_sample_count(s)), 2);
+    if (center.found && exam->scope == RD_EXAMINE_ALL && rd_spec_is_open(exam->spec, "center") &&
+        mirror_misfit(s, center.center) > fmax(16 * near + rings, 0.05 * far))
+        return rd_fail(err, RD_EINVALID, "angle_range",
+                       "the last view is neither like the first nor its mirror image, so the scan "
+                       "is incomplete, or covers another arc than a half or a full turn; give "
+                       "angle_range or angles");
+    const bool has_end_view = (is_full || (center.found && s->frames % 2)) &&
                               fabs(closing_gap(s, center.center)) < 0.3 && (seeks || !g->divergent);
     return has_end_view || is_full != g->divergent
                ? set_arc(exam, is_full ? 360 : 180, has_end_view, err)

@@ -181,12 +181,11 @@ static rd_status find_center(rd_exam *exam, rd_error *err) {
 static rd_status look(rd_exam *exam, rd_error *err) {
     const rd_geometry *g = exam->spec->scan->raw;
     const bool is_orbit = g->angles && g->pitch == 0;
-    if (rd_settings_get(&exam->found, "center"))
-        return RD_OK;
+    const bool is_aligned = rd_settings_get(&exam->found, "shifts");
     if (is_orbit && g->is_unrolled && rd_spec_is_open(exam->spec, "detector_tilt") &&
-        rd_exam_seeks(exam, "detector_tilt") && exam->scope != RD_EXAMINE_CENTER)
+        (rd_exam_seeks(exam, "detector_tilt") || is_aligned) && exam->scope != RD_EXAMINE_CENTER)
         RD_CHECK(find_roll(exam, err));
-    if (!rd_spec_is_open(exam->spec, "center") ||
+    if (is_aligned || !rd_spec_is_open(exam->spec, "center") ||
         rd_settings_get(&exam->asked->stated, "centers") ||
         (!is_orbit && !rd_exam_is_asked(exam, "center") && exam->scope != RD_EXAMINE_CENTER))
         return RD_OK;

@@ -43,7 +43,7 @@ static rd_status look_at_sinogram(rd_exam *exam, rd_error *err) {
         lines.values[i] = (float)-log(fmax(lines.values[i] / top, 1e-3));
     const double across = st ? INFINITY : variation(&lines, RD_VIEWS, RD_BINS);
     rd_sample_free(&lines);
-    return across < 0.02
+    return across < 0.06
                ? rearrange(exam, "transpose", "true",
                            "each column of the sinogram has the same mass, and its rows do not",
                            0.2 / across, err)

@@ -22,12 +22,9 @@ static overhang find_overhang(const rd_sample *shadows, const rd_geometry *g, do
         one.view += rd_spread_index(i, shadows->frames, g->views);
         one.views = 1;
         rd_geometry_shadow(&one, -0.5, (double)g->depth - 0.5, bins, rows);
-        for (int end = 0; end < 2 && !g->planar; end++) {
-            double unused[2], face[2];
-            const double at = end ? (double)g->depth - 0.5 : -0.5;
-            rd_geometry_shadow(&one, at, at, unused, face);
-            inner[face[0] + face[1] > rows[0] + rows[1]] = (face[0] + face[1]) / 2;
-        }
+        one.width = one.height = 1;
+        if (!g->planar)
+            rd_geometry_shadow(&one, -0.5, (double)g->depth - 0.5, rows, inner);
         for (size_t row = 0; row < shadows->rows; row++)
             for (size_t bin = 0; bin + strip <= shadows->bins;
                  bin += bin + 2 * strip <= shadows->bins || bin + strip == shadows->bins

@@ -98,6 +98,15 @@ static rd_status open_lists(const cJSON *list, const cJSON *object, const rd_rea
     f.next = values;
     flatten(&f, list, 0, err);
     RD_CHECK(rd_frames_in_memory(&space, values, out, err));
+    double range[2] = {-INFINITY, INFINITY};
+    const bool are_whole = rd_dtype_kind(stated.space.dtype) != 'f';
+    if (are_whole)
+        rd_dtype_range(stated.space.dtype, range);
+    for (size_t i = 0; are_whole && i < rd_space_count(&space); i++)
+        if (!(values[i] >= range[0] && values[i] <= range[1] && values[i] == floor(values[i])))
+            return rd_fail(err, RD_EINVALID, "dtype",
+                           "%g is no value of %s; correct it, or give another dtype", values[i],
+                           rd_dtype_name(stated.space.dtype));
     return rd_frames_convert(
         out, stated.space.dtype == RD_FLOAT16 ? RD_FLOAT32 : stated.space.dtype, RD_UNSCALED, err);
 }

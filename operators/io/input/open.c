@@ -88,6 +88,12 @@ rd_status rd_dataset_open(const rd_source *sources, size_t count, const rd_read_
     st = count > 1 || rd_source_is_folder(sources)
              ? rd_series_open(sources, count, NULL, &reading, &opened->dataset, err)
              : open_file(&reading, &opened->dataset, err);
+    if (st == RD_OK && options && options->are_fields &&
+        rd_inner_path(sources->name)) { /* that very array is meant */
+        rd_frames_close(opened->dataset.flats);
+        rd_frames_close(opened->dataset.darks);
+        opened->dataset.flats = opened->dataset.darks = NULL;
+    }
     if (st != RD_OK && count == 1)
         rd_error_prefix(err, "%s", sources->name);
 done:

@@ -120,7 +120,7 @@ static void pass_over_results(struct sorting *s) {
             f->role = has_others ? PASSED_OVER : DATA;
 }
 
-/* The first of the series of frames that has over twice the files of any other, or NULL. */
+/* The first of the series of frames that has at least twice the files of any other, or NULL. */
 static const struct file *dominant_series(const struct sorting *s) {
     const struct file *best = NULL;
     size_t most = 0, second = 0;
@@ -131,7 +131,7 @@ static const struct file *dominant_series(const struct sorting *s) {
         best = size > most ? s->files + first : best;
         most = RD_MAX(most, size);
     }
-    return most > 2 * second ? best : NULL;
+    return most >= 2 * second ? best : NULL;
 }
 
 /* When all frames are named as fields, as white_chalk_001.tif is, the dominant series is the

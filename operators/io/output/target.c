@@ -50,7 +50,7 @@ rd_status rd_target_resolve(const char *path, char **real, rd_error *err) {
     }
     char *folder = realpath(folder_of(at.text).text, NULL);
     if (!folder)
-        return rd_fail_errno(err, "cannot create %s", path);
+        return rd_fail_errno(err, "cannot create %s", rd_base_name(path));
     const rd_status st = rd_string_printf(real, err, "%s/%s", folder, rd_base_name(at.text));
     free(folder);
     return st;

@@ -101,7 +101,7 @@ TEST(expression, says_what_is_wrong_and_where) {
         {"{'sum': ['identity', 'gradient']}",
          "2 x 2 float32, but item 1 (the gradient) gives 2 x 2 x 2"},
         {"{'product': [{'diagonal': 'w'}, 'projector']}",
-         "2 x 2 uint8, but they multiply an array of 5 x 5"},
+         "2 x 2 float32, but they multiply an array of 5 x 5"},
         {"{'gradient': {'axes': 3}}", "no gradient along 3 axes"},
         {"{'gradient': {'spacing': [1, 0]}}", "positive number"},
         {"{'gradient': {'step': 1}}", "no option \"step\""},

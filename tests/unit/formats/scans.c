@@ -50,7 +50,10 @@ TEST(format_scans, k11_through_its_links) {
     rd_source source = io_file(path);
     const rd_dataset *scan = io_open(source, NULL);
     REQUIRE(has_shape(scan->data, "3001 x 22 x 26 uint16"));
-    EXPECT(has_shape(scan->flats, "100 x 22 x 26 uint16") && scan->flats_before == 50);
+    EXPECT(has_shape(scan->flats, "100 x 22 x 26 uint16"));
+    const cJSON *timing = rd_json_get(scan->metadata, "timing");
+    EXPECT(io_geometry_number(timing, "flat_positions", 49) == 0 &&
+           io_geometry_number(timing, "flat_positions", 50) == 3001);
     EXPECT_NEAR(io_mean(scan->darks), 99.22, 0.005);
     EXPECT_NEAR(io_mean(scan->flats), 45317.30, 0.005);
     EXPECT_NEAR(io_mean(scan->data), 38313.90, 0.005);
@@ -113,8 +116,8 @@ TEST(format_scans, scanner_settings) {
     EXPECT_NEAR(io_geometry_number(g, "source_origin", 0), 76.71925, 1e-5);
     EXPECT_NEAR(io_geometry_number(g, "source_detector", 0), 1127.464, 1e-9);
     EXPECT_NEAR(io_geometry_number(g, "detector_spacing", 0), 0.2, 0);
-    EXPECT_NEAR(io_geometry_number(g, "angle_start", 0), 5.8475, 1e-4);
-    EXPECT_NEAR(io_geometry_number(g, "angle_range", 0) / 3142, 0.1145767, 1e-7);
+    EXPECT_NEAR(io_geometry_number(g, "angle_start", 0), -5.8475, 1e-4);
+    EXPECT_NEAR(io_geometry_number(g, "angle_range", 0) / 3142, -0.1145767, 1e-7);
     EXPECT(io_geometry_number(rd_json_get(nikon, "defaults"), "open_beam", 0) == 60000);
 
     g = rd_json_get(describe(io_path(folder, "Tooth001_rec.log")), "geometry");
@@ -122,5 +125,6 @@ TEST(format_scans, scanner_settings) {
                 1e-12);
     EXPECT_NEAR(io_geometry_number(g, "angle_range", 0), 191.4, 1e-9);
     EXPECT(io_geometry_number(g, "angles", 0) == 319 && io_geometry_number(g, "bins", 0) == 1632);
-    EXPECT(io_geometry_number(g, "center_row", 0) == 580);
+    EXPECT(io_geometry_number(rd_json_get(describe(io_path(folder, "Tooth001_rec.log")), "guesses"),
+                              "center_row", 0) == 580);
 }

@@ -1,6 +1,7 @@
 /* Series of files, folders, and slabs. */
 #include "operators/base/file.h"
 #include "operators/io/output/h5_join.h"
+#include "operators/io/output/target.h"
 #include "tests/unit/formats/files.h"
 
 #include <stdio.h>
@@ -41,8 +42,9 @@ TEST(format_series, sorts_by_number_and_names_strays_and_gaps) {
     EXPECT(!rd_report_warning(report, 0));
     EXPECT(counts_from_one(io_open_all(files, 13, report)->data, 12));
     EXPECT(io_warned(report, "p_180deg.tif") && !io_warned(report, "gap"));
-    io_open_all(files + 1, 11, report);
-    EXPECT(io_warned(report, "lacks p_7.tif;"));
+    const cJSON *metadata = io_open_all(files + 1, 11, report)->metadata;
+    EXPECT(io_geometry_number(metadata, "places", 5) == 5 &&
+           io_geometry_number(metadata, "places", 6) == 7);
 }
 
 TEST(format_series, unnumbered_files_keep_their_order) {
@@ -93,7 +95,7 @@ TEST(format_series, a_scanner_names_its_projections) {
     const cJSON *geometry = rd_json_get(scan->metadata, "geometry");
     EXPECT(counts_from_one(scan->data, 5));
     EXPECT(io_geometry_number(geometry, "source_origin", 0) == 10.5);
-    EXPECT(io_geometry_number(geometry, "angle_range", 0) == 450);
+    EXPECT(io_geometry_number(geometry, "angle_range", 0) == -450);
     EXPECT(cJSON_IsTrue(rd_json_get(rd_json_get(scan->metadata, "defaults"), "log")));
 }
 
@@ -119,7 +121,7 @@ TEST(format_series, a_folder_is_written_and_read_back) {
                                       .bits = 8};
     EXPECT(counts_from_one(io_open(io_write("tiff", space, values, options, NULL), NULL)->data, 2));
     EXPECT(io_count_entries(options.path) == 2);
-    EXPECT_FAILS(rd_output_check(&space, &options, ERR), RD_ECONFLICT, "not empty");
+    EXPECT_FAILS(rd_target_check(options.path, RD_REPLACE_RESULTS, ERR), RD_ECONFLICT, "overwrite");
 }
 
 TEST(format_series, an_mrc_brings_its_tilt_file) {

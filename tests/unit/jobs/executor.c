@@ -34,6 +34,7 @@ static rd_status run_elsewhere(rd_executor *executor, const rd_execution *job, r
 static void close_site(void *context) {
     site *s = context;
     rd_jobs_close(s->jobs);
+    rd_runner_free(s->options.runner);
     rd_store_close(s->options.store);
     rd_engine_close(&s->engine);
     rd_directory_close(s->options.directory);
@@ -58,6 +59,9 @@ TEST(jobs, an_executor_gets_back_what_was_interrupted_but_not_what_was_cancelled
     OK(rd_engine_open(settings, NULL, &s->engine, ERR));
     OK(rd_directory_open(folder, 0, &s->options.directory, ERR));
     OK(rd_store_open(s->options.directory, &(rd_store_options){0}, &s->options.store, ERR));
+    OK(rd_runner_new(s->engine.runtime,
+                     &(rd_runner_options){.memory = s->engine.options.max_memory, .workers = 1},
+                     &s->options.runner, ERR));
     OK(rd_jobs_open(&s->options, &s->jobs, ERR));
 
     rd_job *job = submit_phantom(s);

@@ -53,7 +53,7 @@ static void check_weights(const char *scan, rd_dtype dtype, rd_weights weights,
 }
 
 static void check(const char *scan, rd_dtype dtype, rd_variant variant) {
-    if (dtype == RD_FLOAT64 && !rd_queue_info(test_queue())->has_float64)
+    if (dtype == RD_FLOAT64 && !test_has_float64())
         return;
     for (int weights = 0; weights <= RD_WEIGHTS_FBP; weights++)
         check_weights(scan, dtype, (rd_weights)weights, variant);
@@ -112,6 +112,10 @@ TEST(planar_variants, plain_is_matched) {
 }
 
 TEST(planar_variants, cpu_float32) {
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx512f"))
+        test_skip("the AVX-512 kernels", "the processor lacks those instructions");
+#endif
     check_random_scans(RD_FLOAT32, RD_VARIANT_CPU, 24, 1, 9);
 }
 
@@ -183,7 +187,7 @@ TEST(planar_variants, deep_stacks) {
         "size=32,33,67 bins=9 angles=33 center=-20.4"};
     check_tuned(scans, RD_COUNT(scans));
     check_weights(scans[2], RD_FLOAT32, RD_WEIGHTS_JOSEPH, RD_VARIANT_CPU_PORTABLE);
-    if (rd_queue_info(test_queue())->has_float64)
+    if (test_has_float64())
         for (size_t i = 0; i < 3; i++)
             check_weights(scans[i], RD_FLOAT64, RD_WEIGHTS_JOSEPH, RD_VARIANT_CPU);
 }
@@ -221,6 +225,6 @@ TEST(planar_variants, symmetric_scans_fold) {
             check(cases[i].scan, RD_FLOAT32, RD_VARIANT_CPU);
     }
     EXPECT(base_views("size=4096 bins=4096 angles=4000") == 1001);
-    if (rd_queue_info(test_queue())->has_float64)
+    if (test_has_float64())
         check_weights(cases[0].scan, RD_FLOAT64, RD_WEIGHTS_JOSEPH, RD_VARIANT_CPU);
 }

@@ -51,7 +51,7 @@ rd_status rd_tiff_description_read(TIFF *tiff, rd_tiff_description *said, cJSON 
         return rd_fail(err, RD_EINVALID, NULL,
                        "the TIFF's Orientation (%d) swaps rows and columns; save it upright",
                        orientation);
-    if (strncmp(text, "{\"shape\"", 8) == 0)
+    if (*text == '{' && strstr(text, "\"shape\""))
         return read_shape(text, said, err);
     const char *image = strstr(text, "<OME") ? strstr(text, "<Image ") : NULL;
     if (image && strstr(image + 1, "<Image "))

@@ -15,7 +15,7 @@ static const flavour fast[] = {
     {RD_VARIANT_GPU, RD_FLOAT32},      {RD_VARIANT_GPU, RD_FLOAT64}};
 
 static bool runs_here(flavour f) {
-    return f.dtype == RD_FLOAT32 || rd_queue_info(test_queue())->has_float64;
+    return f.dtype == RD_FLOAT32 || test_has_float64();
 }
 
 static void expect_matched(scene kind, scene_size size, flavour f) {

@@ -1,4 +1,4 @@
-#include "operators/schema/profile_json.h"
+#include "operators/engine/profile_json.h"
 
 #include "operators/text/members.h"
 

@@ -137,11 +137,11 @@ rd_status rd_exam_rows(rd_exam *exam, rd_error *err) {
 }
 
 rd_status rd_exam_queue(rd_exam *exam, rd_error *err) {
-    return exam->queue
-               ? RD_OK
-               : rd_context_queue(&(rd_context){exam->context->engine,
-                                                .first_device = exam->context->first_device},
-                                  0, &exam->queue, err);
+    return exam->queue ? RD_OK
+                       : rd_context_queue(
+                             &(rd_context){exam->context->engine, .profile = exam->context->profile,
+                                           .first_device = exam->context->first_device},
+                             0, &exam->queue, err);
 }
 
 rd_status rd_exam_integrals(rd_exam *exam, rd_error *err) {

@@ -1,0 +1,80 @@
+"""What a solver can be told about the object and the noise."""
+import numpy as np
+import pytest
+
+import radond as package
+from raw_scans import HALF_TURN, project
+
+pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore::radond.Finding")]
+Y, X = np.mgrid[-23.5:24, -23.5:24]
+DISC = np.hypot(X, Y) < 20
+
+
+def scan_of(image, noise=0.0, **geometry):
+    rays = package.forward(image, **geometry)
+    return rays + np.random.default_rng(0).normal(0, noise, rays.shape)
+
+
+def distance(image, right):
+    return np.linalg.norm(image - right) / np.linalg.norm(right)
+
+
+@pytest.mark.parametrize("method", ["sirt", "sart", "cgls", "mlem", "fista", "landweber", "tv"])
+def test_masks_and_bounds_hold_and_help(method):
+    rays, given = scan_of(DISC * 1.0, angles=8), dict(method=method, size=48, iterations=30)
+    image = package.reconstruct(rays, mask=DISC, max=np.where(X < 0, 0.9, 2), **given)
+    assert not image[~DISC].any() and image[X < 0].max() <= np.float32(0.9) < image.max()
+    assert distance(package.reconstruct(rays, mask=DISC, **given), DISC) < 0.5 * distance(
+        package.reconstruct(rays, **given), DISC)
+
+
+@pytest.mark.parametrize("prior, image, more", [
+    ("huber", np.exp(-(X**2 + Y**2) / 150), {}),
+    ("tgv", np.exp(-(X**2 + Y**2) / 150), {}),
+    ("directional", DISC * (1 + (np.sin((X + Y) / 2) > 0)), dict(direction=45)),
+])
+def test_a_prior_beats_tv_on_its_own_kind(prior, image, more):
+    rays, given = scan_of(image, 1, angles=30), dict(method="tv", size=48, iterations=500)
+    assert distance(package.reconstruct(rays, prior=prior, **more, **given), image) < 0.95 * (
+        distance(package.reconstruct(rays, **given), image))
+
+
+def test_poisson_weights_help_behind_dense_parts():
+    image = 0.02 * DISC + 0.3 * (np.hypot(X - 8, Y) < 4) + 0.3 * (np.hypot(X + 8, Y) < 4)
+    photons = np.random.default_rng(0).poisson(3000 * np.exp(-scan_of(image, angles=90)))
+    rays, given = -np.log((photons + 0.5) / 3000), dict(method="cgls", size=48, iterations=60)
+    assert distance(package.reconstruct(rays, noise="poisson", **given), image) < 0.9 * distance(
+        package.reconstruct(rays, **given), image)
+
+
+def test_a_warm_start_does_not_stop_at_once(tmp_path):
+    rays = scan_of(DISC * 1.0, 1, angles=60)
+    ends = [package.reconstruct(rays, method="tv", tolerance=1e-3, start=start,
+                                output=tmp_path / "x.npy")["info"]["objective"][-1]
+            for start in ("zero", "fbp")]
+    assert ends[1] < 1.05 * ends[0]
+
+
+@pytest.mark.parametrize("method", ["fbp", "cgls"])
+def test_tall_voxels_keep_their_values(method):
+    rays = project(2 * HALF_TURN[::3], (), [(0, 0, 0, 14, 1)], 40, 40, 19.5, source=100)
+    volume = package.reconstruct(rays, type="cone", source_origin=100, source_detector=100,
+                                 slice_thickness=2, method=method)
+    assert volume.shape == (20, 40, 40) and volume.sum() * 2 == pytest.approx(11494, rel=0.03)
+    assert volume[8:12, 16:24, 16:24].mean() == pytest.approx(1, rel=0.02)
+
+
+def test_a_users_own_filter():
+    rays, hann = scan_of(DISC * 1.0, 1), 0.5 + 0.5 * np.cos(np.linspace(0, np.pi, 200))
+    assert distance(package.reconstruct(rays, filter_gains=hann),
+                    package.reconstruct(rays, filter="hann")) < 1e-4
+
+
+@pytest.mark.parametrize("beam", [{}, dict(type="fan", source_origin=90, source_detector=120,
+                                           angle_range=250)])
+def test_fbp_is_an_operator_with_an_adjoint(beam):
+    geometry = dict(angles=21, bins=50, size=48, dtype="float64", **beam)
+    rays, image = np.random.default_rng(0).random((21, 50)), DISC * X
+    there = package.local.run("apply", rays, operator={"fbp": {}}, **geometry)
+    back = package.local.run("apply", image, operator={"adjoint": {"fbp": {}}}, **geometry)
+    assert np.vdot(there, image) == pytest.approx(np.vdot(rays, back), rel=1e-9)
