@@ -6,7 +6,7 @@ import pytest
 
 # The packages from PyPI are installed by the stage `peers`.
 EXCUSES = re.compile(r"this machine cannot|another stage of CI|"
-                     r"astra|gratopy|schemathesis|torch")
+                     r"astra|gratopy|schemathesis")
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -51,9 +51,11 @@ def spots(frames):
 GLOW = 1.9 * np.exp(-((BIN - 65) / 52) ** 2)
 SLITS = (BIN > 6) & (BIN < 122)
 FAULTS = {
-    "spoilt_views": lambda: (counts(changed(LIGHT, [0, 90, 91], LIGHT[90] * [[[0]], [[0]], [[0.4]]])),
+    "spoilt_views": lambda: (counts(changed(LIGHT, [0, 90, 91],
+                                            LIGHT[90] * [[[0]], [[0]], [[0.4]]])),
                              flats()),
-    "spoilt_flats": lambda: (counts(LIGHT), changed(flats(), [2, 5], counts([0 * LIGHT[0], LIGHT[0]]))),
+    "spoilt_flats": lambda: (counts(LIGHT),
+                             changed(flats(), [2, 5], counts([0 * LIGHT[0], LIGHT[0]]))),
     "spoilt_darks": lambda: (counts(LIGHT), flats(), changed(flats(0), 3, flats()[0])),
     "air": lambda: (counts(np.linspace(0.9, 0.6, 240)[:, None, None] * LIGHT), flats()),
     "saturation": lambda: (counts(GLOW * LIGHT), flats(GLOW)),
@@ -154,7 +156,8 @@ def test_a_horizontal_axis_is_recognised(ask):
     data = counts(np.exp(-project(HALF_TURN, (), BALLS, 64, 64, 32.2)))
     white = flats(rows=64, bins=64)
     right = ask("reconstruct", data, white, HALF_TURN)
-    assert error(ask("reconstruct", data.swapaxes(1, 2), white.swapaxes(1, 2), HALF_TURN), right) < 1e-3
+    turned = ask("reconstruct", data.swapaxes(1, 2), white.swapaxes(1, 2), HALF_TURN)
+    assert error(turned, right) < 1e-3
 
 
 def test_line_integrals_in_another_order_are_recognised(ask):

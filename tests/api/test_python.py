@@ -61,7 +61,8 @@ def test_every_entry_point_gives_the_same(radond, server, inputs, operation, nam
             radond(operation, name, "-o", "parts.npy", "--shard", shard,
                    *[f"--{key}={value}" for key, value in given.items()])
         joined = radond("join", "-o", "parts.npy")
-        assert np.array_equal(np.load(inputs / "parts.npy"), expected)
+        # A shard's slabs are thinner, and take another kernel.
+        assert np.allclose(np.load(inputs / "parts.npy"), expected, rtol=0, atol=1e-6)
         assert all(text in joined.stderr for text in said)
 
 

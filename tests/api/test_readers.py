@@ -76,7 +76,8 @@ def test_what_a_tiff_says_of_itself_is_heeded(read, tmp_path):
 
 @pytest.mark.parametrize("order", [(1, 2, 3), (2, 1, 3), (3, 1, 2), (1, 3, 2)])
 def test_an_mrc_has_its_own_axis_order(read, tmp_path, order):
-    with mrcfile.new(tmp_path / "a.mrc", STACK.transpose([3 - axis for axis in order[::-1]])) as file:
+    stored = STACK.transpose([3 - axis for axis in order[::-1]])
+    with mrcfile.new(tmp_path / "a.mrc", stored) as file:
         file.header.mapc, file.header.mapr, file.header.maps = order
     assert np.array_equal(read("a.mrc"), STACK)
 
@@ -157,15 +158,18 @@ def write_frames(folder, pattern, frames, first=0):
 
 # Rods of 0.3 per mm, on bins that are 0.05 mm wide at the axis.
 SCANNERS = {
-    "nikon": ("s.xtekct", "s_{:04}.tif", 1, -1, "[XTekCT]\nName=s\nSrcToObject=10\nSrcToDetector=40\n"
+    "nikon": ("s.xtekct", "s_{:04}.tif", 1, -1,
+              "[XTekCT]\nName=s\nSrcToObject=10\nSrcToDetector=40\n"
               "DetectorPixelSizeX=0.2\nProjections=240\nAngularStep=1.5\nWhiteLevel=40100\n"),
     "bruker": ("s.log", "s{:08}.tif", 0, 1, "[System]\nScanner=SkyScan1172\n[Acquisition]\n"
                "Filename Prefix=s\nNumber Of Files=240\nObject to Source (mm)=10\n"
                "Camera to Source (mm)=40\nImage Pixel Size (um)=50\nRotation Step (deg)=1.5\n"
                "Rotation Direction=CW\n"),
-    "ge": ("s.pca", "s{:05}.tif", 1, 1, "[Geometry]\nFOD=10\nFDD=40\nVoxelSizeX=0.05\nCalibValue=-1.75\n"
+    "ge": ("s.pca", "s{:05}.tif", 1, 1,
+           "[Geometry]\nFOD=10\nFDD=40\nVoxelSizeX=0.05\nCalibValue=-1.75\n"
            "[CT]\nNumberImages=240\n[Image]\nDimX=128\nDimY=4\nFreeRay=40100\n"),
-    "tescan": ("scan settings.txt", "scan_{:06}.tif", 0, -1, "SOD : 10\nSDD : 40\nPixel size : 0.2\n"
+    "tescan": ("scan settings.txt", "scan_{:06}.tif", 0, -1,
+               "SOD : 10\nSDD : 40\nPixel size : 0.2\n"
                "Last angle : 358.5\ntotal projections : 240\n"),
 }
 

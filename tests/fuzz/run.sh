@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 seconds=${1:?usage: run.sh SECONDS [TARGET...]}
 shift
 targets=("$@")
-[ $# -gt 0 ] || targets=(npy png tiff zip mrc json csv geometry_file json_text names params)
+[ $# -gt 0 ] || targets=(npy png tiff zip mrc edf bmp json csv geometry_file json_text names params)
 work=${FUZZ_DIR:-build/fuzz}
 cc=${FUZZ_CC:-clang}
 packages=(nettle libcjson libpng zlib libdeflate libtiff-4 hdf5 libzip)

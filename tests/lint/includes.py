@@ -39,7 +39,7 @@ USES = {
     "operators/operations": f"text schema {NUMERICS} custom {IO} steps engine examine",
     "operators/api": f"text schema {NUMERICS} {IO} steps engine operations",
     "server/store": f"text schema {DEVICE} {IO} engine",
-    "server/captures": f"text schema {DEVICE} custom",
+    "server/captures": f"text schema {DEVICE} custom engine",
     "server/sandbox": f"text {DEVICE} custom {IO} store captures",
     "server/jobs": f"text schema runtime {IO} engine operations store captures",
     "server/cluster": f"text schema {IO} engine operations store jobs",
@@ -95,7 +95,7 @@ def read_includes() -> dict[str, list[str]]:
 
 
 def wrong_arrows(includes: dict[str, list[str]]) -> list[str]:
-    found = []
+    found: list[str] = []
     earlier: set[str] = set()
     for folder, uses in USES.items():
         found += [f"{folder} uses {name}, which is not above it"
@@ -115,7 +115,7 @@ def module_graph(includes: dict[str, list[str]]) -> dict[str, set[str]]:
 
 
 def circles(graph: dict[str, set[str]]) -> list[str]:
-    found = []
+    found: list[str] = []
     while True:
         try:
             graphlib.TopologicalSorter(graph).prepare()

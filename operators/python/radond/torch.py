@@ -15,21 +15,22 @@ from radond.operator import Linear, Operator
 
 class _Apply(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, tensor: torch.Tensor, operator: Linear) -> torch.Tensor:
+    def forward(context: Any, *given: Any, **_: Any) -> torch.Tensor:
+        tensor, operator = given
         if tensor.device.type != "cpu":
             warnings.warn("tensors on a GPU are copied through the host", RadondWarning)
         context.operator = operator
         return torch.from_numpy(operator @ tensor.detach().cpu().numpy()).to(tensor.device)
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
-        return _Apply.apply(gradient, context.operator.T), None
+    def backward(context: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
+        return _Apply.apply(gradients[0], context.operator.T), None
 
 
 class _Module(torch.nn.Module):
     """Computes in float64 for tensors of that type, and otherwise in float32."""
 
-    def __init__(self, make: Callable[..., Linear], parameters: dict[str, object]) -> None:
+    def __init__(self, make: Callable[..., Linear], parameters: dict[str, Any]) -> None:
         super().__init__()
         self._make, self._parameters_given = make, parameters
         self._operators: dict[str, Linear] = {}
@@ -63,8 +64,8 @@ def _fbp(filter: str = "ramp", **geometry: Any) -> Linear:
     fbp = {"fbp": {"filter": filter}}
 
     def apply(expression: object, stack: Array) -> Array:
-        return run("apply", stack, operator=expression, **{
-            "angles": views, **geometry, "bins": bins, "size": size})
+        given: dict[str, Any] = {"angles": views, **geometry, "bins": bins, "size": size}
+        return run("apply", stack, operator=expression, **given)
 
     def backproject(batch: Array) -> Array:
         stack = batch.reshape(-1, views, bins).swapaxes(0, 1)

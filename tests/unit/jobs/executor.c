@@ -40,6 +40,13 @@ static void close_site(void *context) {
     rd_directory_close(s->options.directory);
 }
 
+static void start_jobs(site *s) {
+    OK(rd_runner_new(s->engine.runtime,
+                     &(rd_runner_options){.memory = s->engine.options.max_memory, .workers = 1},
+                     &s->options.runner, ERR));
+    OK(rd_jobs_open(&s->options, &s->jobs, ERR));
+}
+
 static rd_job *submit_phantom(site *s) {
     rd_request *request = NULL;
     OK(rd_request_new(rd_operation_find("phantom"), &request, ERR));
@@ -59,10 +66,7 @@ TEST(jobs, an_executor_gets_back_what_was_interrupted_but_not_what_was_cancelled
     OK(rd_engine_open(settings, NULL, &s->engine, ERR));
     OK(rd_directory_open(folder, 0, &s->options.directory, ERR));
     OK(rd_store_open(s->options.directory, &(rd_store_options){0}, &s->options.store, ERR));
-    OK(rd_runner_new(s->engine.runtime,
-                     &(rd_runner_options){.memory = s->engine.options.max_memory, .workers = 1},
-                     &s->options.runner, ERR));
-    OK(rd_jobs_open(&s->options, &s->jobs, ERR));
+    start_jobs(s);
 
     rd_job *job = submit_phantom(s);
     OK(rd_job_cancel(job, ERR));
@@ -72,8 +76,9 @@ TEST(jobs, an_executor_gets_back_what_was_interrupted_but_not_what_was_cancelled
     rd_job_release(job);
     rd_jobs_close(s->jobs);
     s->jobs = NULL;
+    rd_runner_free(s->options.runner);
 
-    OK(rd_jobs_open(&s->options, &s->jobs, ERR));
+    start_jobs(s);
     OK(rd_jobs_find(s->jobs, id, &job, ERR));
     REQUIRE(rd_job_wait(job, 30));
     rd_job_result result;
