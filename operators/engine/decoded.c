@@ -59,7 +59,7 @@ static rd_status make_store(const decoded *d, store **out, rd_error *err) {
     RD_CHECK(RD_ALLOC(s->row_slot, dim[1] + 1, err));
     for (size_t row = 0; row < dim[1]; row++)
         s->row_slot[row + 1] = s->row_slot[row] + (d->fits_memory || d->is_expected[row]);
-    const size_t bytes = rd_space_bytes(&d->space) / dim[1] * s->row_slot[dim[1]];
+    const size_t bytes = dim[0] * dim[2] * rd_dtype_size(d->space.dtype) * s->row_slot[dim[1]];
     return d->fits_memory
                ? rd_sink_share(&s->samples, bytes, err)
                : rd_sink_scratch(&s->samples, d->engine->options.scratch_dir, bytes, err);

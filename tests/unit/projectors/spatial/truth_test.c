@@ -79,6 +79,7 @@ TEST(spatial, pixel_gives_a_spheres_chords) {
         fine.height *= 2;
         fine.width *= 2;
         fine.pixel_size /= 2;
+        fine.slice_thickness /= 2;
         expect_chords(&fine, RD_WEIGHTS_PIXEL, sphere_scenes[i]);
     }
 }
