@@ -23,7 +23,7 @@ static const rd_param params[] = {
      .help = "The memory that computations may use; larger ones pass through in slabs"},
     {RD_BYTES(T, max_device_memory), RD_RANGE(1 << 16, 0x1p62),
      .automatic = "four fifths of each device's",
-     .help = "The part of that which may be on one device; a solver keeps the rest on the host"},
+     .help = "The part of that which may be on one device"},
     {RD_BYTES(T, max_array_size), RD_RANGE(1, 0x1p62), .fallback = "2T",
      .help = "The largest input or result"},
     {RD_BYTES(T, max_decoded_size), RD_RANGE(1, 0x1p62), .fallback = "4G",

@@ -12,10 +12,12 @@ from pathlib import Path
 from radond_driver import Server
 
 import cpu_sections
+import everyday_sections
 import gpu_sections
 import load
 import service_sections
 import shard_sections
+import trust_sections
 from figures import HEADER, Figure
 from product import Bench
 
@@ -29,10 +31,13 @@ CPU_SECTIONS: dict[str, Section] = {
 GPU_SECTIONS: dict[str, Section] = {
     "gpu-parallel": gpu_sections.parallel, "gpu-fdk": gpu_sections.fdk,
     "gpu-cone": gpu_sections.cone, "gpu-fourier": gpu_sections.fourier,
-    "gpu-sirt": gpu_sections.sirt, "gpu-files": gpu_sections.files}
-CLUSTER_SECTIONS: dict[str, Section] = {
-    "shards": shard_sections.shards, "join": shard_sections.join}
-SECTIONS = CPU_SECTIONS | GPU_SECTIONS | CLUSTER_SECTIONS
+    "gpu-sirt": gpu_sections.sirt, "gpu-files": gpu_sections.files,
+    "everyday": everyday_sections.everyday, "lab-scan": everyday_sections.lab_scan}
+NAMED_SECTIONS: dict[str, Section] = {
+    "shards": shard_sections.shards, "join": shard_sections.join,
+    "clean-scans": trust_sections.clean_scans, "kills": trust_sections.kills,
+    "many-files": trust_sections.many_files, "paganin-slice": trust_sections.paganin_slice}
+SECTIONS = CPU_SECTIONS | GPU_SECTIONS | NAMED_SECTIONS
 
 
 def read_arguments() -> argparse.Namespace:
@@ -49,6 +54,7 @@ def read_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = read_arguments()
+    os.environ.update(RADOND_POISON="0", RADOND_TRIALS="1")  # as for a user, and unlike the tests
     missed = 0
     with (tempfile.TemporaryDirectory() as data, Server(data) as service):
         device = next(d for d in service.get("/v1/devices").json()["devices"] if d["in_use"])
