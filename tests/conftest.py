@@ -1,12 +1,17 @@
 """With RADOND_TEST_STRICT, as in CI, a test may be skipped only for what a machine cannot have."""
 import os
 import re
+import signal
 
 import pytest
 
 # The packages from PyPI are installed by the stage `peers`.
 EXCUSES = re.compile(r"this machine cannot|another stage of CI|"
                      r"astra|gratopy|schemathesis")
+
+# A shell starts background jobs with Ctrl-C ignored, and radond would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -79,7 +79,7 @@ static inline vec length_of(vec a, vec b, vec c) {
 
 enum { TV, HUBER, TGV, DIRECTIONAL };
 /* Huber's penalty is quadratic up to a gradient of this many times lambda / |A'WA|. */
-#define HUBER_KNEE 16
+#define HUBER_KNEE 8
 /* TGV's weight on second derivatives, in lambdas. */
 #define BEND_WEIGHT 2
 

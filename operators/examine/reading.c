@@ -152,10 +152,9 @@ rd_status rd_exam_integrals(rd_exam *exam, rd_error *err) {
     RD_CHECK(rd_exam_rows(exam, err));
     RD_CHECK(rd_sample_new(&exam->rows.views, exam->rows.views.frames, s, err));
     if (!rd_exam_is_raw(exam) && scan->preparation->count == 1) {
-        for (size_t i = 0; i < rd_sample_count(s); i++)
-            s->values[i] = isfinite(exam->rows.views.values[i]) ? exam->rows.views.values[i]
-                           : i                                  ? s->values[i - 1]
-                                                                : 0;
+        const float *given = exam->rows.views.values;
+        for (size_t i = 0; s->values && i < rd_sample_count(s); i++)
+            s->values[i] = isfinite(given[i]) ? given[i] : i ? s->values[i - 1] : 0;
         return RD_OK;
     }
     rd_status st = RD_OK;

@@ -119,6 +119,7 @@ double rd_mean(const float *values, size_t count) {
 }
 
 /* Hoare's selection. */
+/* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): the pivot stops both scans */
 static double value_of_rank(float *values, long count, long rank) {
     for (long low = 0, high = count - 1; low < high;) {
         const float pivot = values[rank];
@@ -139,6 +140,7 @@ static double value_of_rank(float *values, long count, long rank) {
     }
     return count ? values[rank] : 0;
 }
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 /* Steps of the golden ratio fall into line with no row length. */
 static size_t scattered(size_t i, size_t count) {

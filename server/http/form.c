@@ -85,7 +85,8 @@ rd_status rd_form_feed(rd_form *form, const char *bytes, size_t size, rd_error *
         RD_CHECK(advance(form, &at, end, err));
     }
     pending->size = (size_t)(end - at);
-    memmove(pending->data, at, pending->size + 1);
+    if (at)
+        memmove(pending->data, at, pending->size + 1);
     return RD_OK;
 }
 

@@ -176,8 +176,8 @@ rd_status rd_store_open_array(rd_store *store, const char *name, rd_dataset **ou
 static cJSON *describe(const rd_store *store, const rd_entry *entry) {
     cJSON *description = rd_entry_describe(entry);
     cJSON_AddBoolToObject(description, "saved",
-                          binding_of(store, entry->name).recorded == entry &&
-                              entry->state != RD_ENTRY_LOST);
+                          entry->state != RD_ENTRY_LOST &&
+                              binding_of(store, entry->name).recorded == entry);
     return description;
 }
 

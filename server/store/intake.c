@@ -181,7 +181,9 @@ done:
 rd_status rd_store_put_if(rd_store *store, const char *name, const rd_dataset *dataset,
                           bool read_only, const char *expected, rd_error *err) {
     rd_entry *entry = NULL;
-    RD_CHECK(rd_store_copy_in(store, name, dataset, &entry, err));
+    const rd_status copied = rd_store_copy_in(store, name, dataset, &entry, err);
+    if (!entry)
+        return copied;
     entry->read_only = read_only;
     const rd_status st = rd_store_publish(store, entry, expected, err);
     rd_entry_release(entry);

@@ -1,6 +1,8 @@
 """The manual's commands work and give what it says, and its links lead somewhere."""
 import re
 import shutil
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -10,7 +12,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from manual import PAGES, Reader, blocks
-from radond_driver import ROOT
+from radond_driver import ROOT, environment
 from shapes import relative_error, spot_sinogram
 
 TESTED_APART = ("README", "tutorial-", "embedding", "conventions")
@@ -145,3 +147,11 @@ def test_the_laminography_example(reader):
 def test_scipy_solves_through_the_service(reader):
     printed = reader.follow("docs/embedding.md")
     assert float(re.search(r"relative error (\S+)", printed)[1]) < 0.1
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_of_a_page_runs(tmp_path, page):
+    write_samples(tmp_path)
+    subprocess.run([sys.executable, "-c", "\n".join(blocks(ROOT / page, "python"))], check=True,
+                   cwd=tmp_path, env=environment({"PYTHONPATH": ROOT / "operators/python"}))

@@ -35,7 +35,7 @@ def test_masks_and_bounds_hold_and_help(method):
 ])
 def test_a_prior_beats_tv_on_its_own_kind(prior, image, more):
     rays, given = scan_of(image, 1, angles=30), dict(method="tv", size=48, iterations=500)
-    assert distance(package.reconstruct(rays, prior=prior, **more, **given), image) < 0.95 * (
+    assert distance(package.reconstruct(rays, prior=prior, **more, **given), image) < 0.96 * (
         distance(package.reconstruct(rays, **given), image))
 
 

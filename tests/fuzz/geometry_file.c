@@ -1,4 +1,5 @@
 /* Angle lists, scanner settings and geometry in JSON. */
+#include "operators/io/formats/angle_file.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operators/io/formats/format.h"
+#include "operators/io/input/open.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

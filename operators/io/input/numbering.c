@@ -84,9 +84,9 @@ static rd_status note_gaps(const rd_roles *roles, size_t index, uint64_t step, d
     for (size_t i = 1; i < files->count; i++) {
         const uint64_t before = rd_name_value(name_of(files, i - 1), index),
                        value = rd_name_value(name_of(files, i), index);
-        const uint64_t steps =
-            (value - before - (step == 1 ? fields_between(roles, before, value) : 0)) / step;
-        is_regular &= (value - before) % step == 0;
+        const uint64_t rise = value - before;
+        const uint64_t steps = step > 1 ? rise / step : rise - fields_between(roles, before, value);
+        is_regular &= step < 2 || rise % step == 0;
         places[i] = places[i - 1] + (double)steps;
         if (steps > 1 && ++gaps <= GAPS_SHOWN)
             rd_text_printf(&message, "%s %s", gaps > 1 ? "," : "", name_of(files, i - 1));

@@ -196,9 +196,9 @@ static void sort_as_scanner(struct sorting *s, const rd_scanner_folder *scan) {
         const bool beside = rd_scanner_folder_holds(scan, f->name);
         if (rd_patterns_match(scanner->side_files, f->name))
             f->role = PASSED_OVER;
-        else if (!scan->frames || f->role > DARK)
+        if (!scan->frames || f->role > DARK || f->role == PASSED_OVER)
             continue;
-        else if (beside && rd_acquisition_has_frame(&scan->acquisition, rd_base_name(f->name)))
+        if (beside && rd_acquisition_has_frame(&scan->acquisition, rd_base_name(f->name)))
             f->role = f->content == IMAGE ? DATA : STRAY;
         else if (beside && (rd_patterns_match(scanner->flats, f->name) ||
                             rd_patterns_match(scanner->darks, f->name)))

@@ -132,7 +132,7 @@ TEST(store, gives_way_when_a_device_is_full) {
     expect_ramp_in(open_array(s, "b"), 1);
 }
 
-TEST(store, an_unsaved_array_is_reported_lost_and_never_stale) {
+TEST(store, a_name_keeps_its_old_array_until_the_new_one_is_saved) {
     const char *folder = test_folder();
     site *s = open_site(folder, 0, (rd_store_options){.checkpoint_delay = NEVER});
     OK(store_ramp(s, "kept", 1, 5));
@@ -142,9 +142,8 @@ TEST(store, an_unsaved_array_is_reported_lost_and_never_stale) {
     close_site(s);
     s = open_site(folder, 0, (rd_store_options){0});
     expect_ramp_in(open_array(s, "kept"), 1);
-    rd_dataset *dataset = NULL;
-    EXPECT_FAILS(rd_store_open_array(s->store, "replaced", &dataset, ERR), RD_ECONFLICT, "lost");
-    EXPECT(s->directory->used == BYTES);
+    expect_ramp_in(open_array(s, "replaced"), 2);
+    EXPECT(s->directory->used == 2 * BYTES);
 }
 
 TEST(store, refuses_bad_names_a_full_quota_and_a_second_holder) {
