@@ -96,9 +96,11 @@ rd_status rd_handle_methods(rd_exchange *exchange, rd_error *err) {
         cJSON_AddStringToObject(item, "extension", format->extension);
         cJSON_AddBoolToObject(item, "one_slice", rd_output_format_holds_one_slice(format));
     }
+    const rd_engine *engine = rd_service_of(exchange)->engine;
+    cJSON_AddBoolToObject(document, "reads_files", engine->data_root != NULL);
+    cJSON_AddBoolToObject(document, "writes_files", engine->output_root != NULL);
     if (document)
-        cJSON_AddItemToObject(
-            document, "custom_models",
-            rd_kernel_dir_list(rd_service_of(exchange)->engine->options.kernel_dir));
+        cJSON_AddItemToObject(document, "custom_models",
+                              rd_kernel_dir_list(engine->options.kernel_dir));
     return rd_reply_json(exchange, MHD_HTTP_OK, document, err);
 }

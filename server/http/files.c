@@ -97,7 +97,6 @@ rd_status rd_handle_file_list(rd_exchange *exchange, rd_error *err) {
     }
     cJSON_AddNumberToObject(page, "total", count);
     cJSON_AddNumberToObject(page, "frames", (double)frames);
-    cJSON_AddBoolToObject(page, "can_write", engine->output_root != NULL);
     if (count - o.offset > o.limit)
         cJSON_AddNumberToObject(page, "next", o.offset + o.limit);
     free(entries);

@@ -21,7 +21,9 @@ export function helpOf(schema) {
 function newControl(schema) {
   const automatic = "default" in schema ? [] : [["", "automatic"]];
   if (schema.enum) return select([...automatic, ...schema.enum]);
-  if (schema.type !== "boolean") return html("input", { type: "text", autocomplete: "off", spellcheck: "false" });
+  if ((schema.anyOf || [schema])[0].type !== "boolean") {
+    return html("input", { type: "text", autocomplete: "off", spellcheck: "false" });
+  }
   return "default" in schema ? html("input", { type: "checkbox" })
     : select([...automatic, ["true", "yes"], ["false", "no"]]);
 }

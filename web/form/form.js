@@ -7,16 +7,16 @@ import { Field, helpOf, labelOf } from "./field.js";
 const METHOD = "Method";
 /** @type {Record<string, string[]>} The schemas' groups in each section; the method's takes all others. */
 const SECTIONS = {
-  Geometry: ["geometry", "layout"],
+  Geometry: ["geometry", "layout", "raw binary input"],
   [METHOD]: [],
   Noise: ["noise"],
-  Preparation: ["Preparation", "flats and darks"],
+  Preparation: ["preparation", "flats and darks"],
 };
 const SOURCE_DISTANCES = ["source_origin", "source_detector"];
 
 /** @param {Field} field */
 function sectionOf({ schema }) {
-  return Object.keys(SECTIONS).find((title) => SECTIONS[title].includes(schema["x-group"])) || METHOD;
+  return Object.keys(SECTIONS).find((title) => SECTIONS[title].includes(schema["x-group"].split(":")[0])) || METHOD;
 }
 
 /** @param {string} title */

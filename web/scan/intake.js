@@ -71,6 +71,14 @@ export async function storeFiles(parcel, onProgress, signal) {
   return { name, title, stem, isPicture, settings: {}, inputs: commandInputs(parcel), warnings };
 }
 
+/** @param {string} path Under the service's --data-root. @returns {ScanRecord} */
+export function recordInPlace(path) {
+  const name = `file:${path}`;
+  const title = path.replace(/.*\//, "");
+  return recallScan(name)
+    || { name, title, stem: stemOf(title), isPicture: false, settings: {}, inputs: [`./${path}`] };
+}
+
 /** @param {number[]} size @param {AbortSignal} signal @returns {Promise<ScanRecord>} */
 export async function storePhantom(size, signal) {
   const name = `shepp-logan-${size.join("x")}`;

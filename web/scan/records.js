@@ -6,7 +6,7 @@ import { recall, remember } from "../base/memory.js";
  * @typedef {{operation: string, settings: Settings}} Step
  * @typedef {{id: string, steps: Step[], shape: number[], pixelSize?: number}} VolumeJob
  * @typedef {object} ScanRecord
- * @property {string} name The stored array.
+ * @property {string} name The stored array, or file:PATH.
  * @property {string} title
  * @property {string} stem The start of the names of downloads.
  * @property {boolean} isPicture The array is an object, of which a scan is simulated.
@@ -14,6 +14,7 @@ import { recall, remember } from "../base/memory.js";
  * @property {string[]} [inputs] Its files, as the command line takes them.
  * @property {Step} [origin] What made it, if no files did.
  * @property {string[]} [warnings] From the upload.
+ * @property {Record<string, import("../service/types.js").Finding>} [declined] Those that were switched off.
  * @property {VolumeJob} [job]
  */
 

@@ -24,6 +24,9 @@ export class Scan {
     this.input = record.isPicture ? `projected-${Math.random().toString(36).slice(2)}` : record.name;
     /** @type {import("../service/types.js").Inspection | null} */
     this.inspection = null;
+    this.isInPlace = record.name.startsWith("file:");
+    /** @type {number[]} Of the last slice. Examining may widen it, as for an offset detector. */
+    this.sliceShape = [];
     this.inspected = "";
     this.projected = "";
     /** @type {Promise<unknown>} */

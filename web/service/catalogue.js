@@ -7,7 +7,10 @@ export class Catalogue {
   constructor(document) {
     this.methods = document.methods;
     this.operations = document.operations;
-    this.formats = document.formats;
+    // The others are several files, which no one download holds.
+    this.formats = document.formats.filter(({ name }) => !["zarr", "vgi"].includes(name));
+    this.readsFiles = document.reads_files;
+    this.writesFiles = document.writes_files;
   }
 
   /** @param {string} operation */

@@ -2,7 +2,7 @@
 import { address, request } from "./http.js";
 
 /**
- * @typedef {{width: number, height: number, values: Float32Array,
+ * @typedef {{width: number, height: number, values: Float32Array, frames: number, file: ArrayBuffer,
  *   metadata: import("./types.js").Metadata}} Picture
  */
 
@@ -13,12 +13,13 @@ const SAMPLE_TYPES = {
 };
 
 /**
- * The first frame of an NPY file as the service writes it: little-endian, in C order, with the
+ * One frame of an NPY file as the service writes it: little-endian, in C order, with the
  * metadata after the samples.
  * @param {ArrayBuffer} file
+ * @param {number} frame
  * @returns {Picture}
  */
-export function readNpy(file) {
+export function readNpy(file, frame = 0) {
   const text = new TextDecoder();
   const start = 10 + new DataView(file).getUint16(8, true);
   const header = /'descr': '.(\w(\d))'.*'shape': \((.*)\)/.exec(text.decode(file.slice(10, start)));
@@ -26,12 +27,15 @@ export function readNpy(file) {
   const shape = (header[3].match(/\d+/g) || []).map(Number);
   const [height, width] = [1, 1, ...shape].slice(-2);
   const sampleBytes = Number(header[2]);
-  const samples = new SAMPLE_TYPES[header[1]](file.slice(start, start + width * height * sampleBytes));
+  const frameBytes = width * height * sampleBytes;
+  const samples = new SAMPLE_TYPES[header[1]](file.slice(start + frame * frameBytes, start + (frame + 1) * frameBytes));
   const trailer = text.decode(file.slice(start + shape.reduce((a, b) => a * b, sampleBytes))).trim();
   const isWide = typeof samples[0] === "bigint";
   return {
     width,
     height,
+    file,
+    frames: shape.slice(0, -2).reduce((a, b) => a * b, 1),
     values: isWide ? Float32Array.from(samples, Number)
       : new Float32Array(/** @type {ArrayLike<number>} */ (samples)),
     metadata: trailer ? JSON.parse(trailer) : {},

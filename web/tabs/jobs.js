@@ -52,7 +52,7 @@ export class JobsTab {
       this.listed = listed;
       this.states = jobs.map(() => new Text());
       this.list.replaceChildren(table(["Job", "Work", "Submitted", "State", "Actions"], jobs.map((job, i) => [
-        html("code", {}, job.id), `${job.operation} ${titles.get(job.id) || ""}`,
+        html("code", {}, job.id), `${job.operation} ${job.label || titles.get(job.id) || ""}`,
         new Date(job.created).toLocaleString(), this.states[i], this.actions(job),
       ]), "No jobs. “Reconstruct all” starts one."));
     }

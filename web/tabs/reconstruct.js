@@ -3,7 +3,7 @@ import { html } from "../base/dom.js";
 import { recall, remember } from "../base/memory.js";
 import { errorText } from "../base/tasks.js";
 import { droppedFiles } from "../scan/files.js";
-import { storedArrays } from "../scan/intake.js";
+import { recordInPlace, storedArrays } from "../scan/intake.js";
 import { recordOf } from "../scan/records.js";
 import { Scan } from "../scan/scan.js";
 import { Viewer } from "../viewer/viewer.js";
@@ -17,7 +17,7 @@ export class ReconstructTab {
     this.viewer = new Viewer();
     /** @type {Workspace | null} */
     this.workspace = null;
-    this.start = new StartScreen((record) => this.open(record));
+    this.start = new StartScreen((record) => this.open(record), catalogue.readsFiles);
     this.element = html("div", { class: "tab", hidden: true }, this.start.element);
     this.acceptDrops();
     addEventListener("pagehide", () => this.workspace && this.workspace.close());
@@ -47,6 +47,7 @@ export class ReconstructTab {
   /** Opens the scan of the last visit, if the service still holds it. */
   async resume() {
     const name = recall("open");
+    if (name && name.startsWith("file:")) return this.open(recordInPlace(name.slice("file:".length)));
     const stored = name && (await storedArrays()).find((array) => array.name === name);
     if (stored) this.open(recordOf(stored));
   }

@@ -2,8 +2,9 @@
 import { button, html, labelled, section, table } from "../base/dom.js";
 import { bytesText, shapeText } from "../base/numbers.js";
 import { Alert, Turns } from "../base/tasks.js";
+import { FileBrowser } from "../scan/browser.js";
 import { chosenFiles } from "../scan/files.js";
-import { storeFiles, storePhantom, storedArrays } from "../scan/intake.js";
+import { recordInPlace, storeFiles, storePhantom, storedArrays } from "../scan/intake.js";
 import { forgetScan, recordOf } from "../scan/records.js";
 import { Problem, request } from "../service/http.js";
 
@@ -30,8 +31,8 @@ function chooser(label, kind, onChoice) {
 }
 
 export class StartScreen {
-  /** @param {(record: ScanRecord) => void} onOpen */
-  constructor(onOpen) {
+  /** @param {(record: ScanRecord) => void} onOpen @param {boolean} readsFiles */
+  constructor(onOpen, readsFiles) {
     this.onOpen = onOpen;
     this.intakes = new Turns();
     this.failure = new Alert();
@@ -47,7 +48,11 @@ export class StartScreen {
     this.progress = html("div", { class: "row upload", hidden: true },
       this.bar, this.state, button("Cancel", () => this.intakes.next()));
     this.stored = html("div");
+    const browser = new FileBrowser((path, name) =>
+      button("Open", () => onOpen(recordInPlace(path)), { "aria-label": `Open ${name}` }));
+    if (readsFiles) browser.failure.attempt(() => browser.show(""));
     this.element = html("div", { class: "sheet start" },
+      ...readsFiles ? [section("On the service's disk", browser.element)] : [],
       html("div", { class: "drop" },
         html("h2", {}, "Drop a scan here"),
         html("p", { class: "quiet" }, "A sinogram, an HDF5 or NeXus file, a TIFF series or a scanner's whole folder"),

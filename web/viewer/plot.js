@@ -7,9 +7,10 @@ const MOST_POINTS = 2000;
 
 /**
  * @param {number[][]} curves Evenly spaced values; those that cannot be drawn leave a gap.
- * @param {{title: string, from: string, to: string, logarithmic?: boolean}} labels
+ * @param {{title: string, from: string, to: string, logarithmic?: boolean, marks?: number[]}} labels
+ *   `marks` are indices to point out.
  */
-export function plot(curves, { title, from, to, logarithmic }) {
+export function plot(curves, { title, from, to, logarithmic, marks = [] }) {
   const scaled = logarithmic ? Math.log : Number;
   const drawable = curves.flat().filter((value) => Number.isFinite(scaled(value)));
   const low = drawable.reduce((a, b) => Math.min(a, b), drawable[0] || 0);
@@ -35,6 +36,9 @@ export function plot(curves, { title, from, to, logarithmic }) {
     "aria-label": `${title}, between ${lowest} and ${highest}`,
   },
   svg("rect", { class: "ground", x: LEFT, y: TOP, width: WIDTH - LEFT - 1, height: BOTTOM - TOP }),
+  ...marks.map((i) => svg("path", {
+    class: "mark", d: `M${LEFT + ((WIDTH - LEFT - 1) * i) / (curves[0].length - 1)},${TOP}V${BOTTOM}`,
+  })),
   ...curves.map((values, i) => svg("path", { class: `curve curve-${i}`, d: trace(values) })),
   label(highest, LEFT - 4, TOP + 7, "end"), label(lowest, LEFT - 4, BOTTOM, "end"),
   label(from, LEFT, HEIGHT - 3, "start"), label(to, WIDTH, HEIGHT - 3, "end"));

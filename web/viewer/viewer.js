@@ -65,6 +65,12 @@ export class Viewer {
       button("+", onCameras((camera) => camera.zoomBy(2)), { "aria-label": "Zoom in" })));
   }
 
+  /** @param {string} [unit] The scan's own, which goes before the user's choice. */
+  takeUnit(unit) {
+    this.unit.disabled = Boolean(unit);
+    this.unit.value = unit ? unit.replace("um", "µm") : recall("unit") || "";
+  }
+
   /** Forgets the windows and zooms of the last scan. */
   reset() {
     this.cameras.clear();
@@ -144,7 +150,9 @@ export class Viewer {
     if (cursor) {
       const place = cursor.map((at, axis) => `${leader.layer.axes[axis]} ${Math.floor(at)}`);
       const values = pictures.map((picture) => numberText(valueAt(picture, cursor), 5));
-      this.readout.textContent = `${place.join(", ")}: ${values.join(" | ")}`;
+      const isAttenuation = leader.layer.axes.includes("column") || leader.layer.axes.includes("slice");
+      const unit = isAttenuation && this.unit.disabled ? ` /${this.unit.value}` : "";
+      this.readout.textContent = `${place.join(", ")}: ${values.join(" | ")}${unit}`;
     }
     if (!this.showsProfile) return;
     const length = Math.hypot(line[1][0] - line[0][0], line[1][1] - line[0][1]);

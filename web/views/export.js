@@ -1,7 +1,7 @@
 // Downloads the result in view, and writes the lines that make it again.
 import { button, download, html, labelled, section, select } from "../base/dom.js";
 import { Alert } from "../base/tasks.js";
-import { commandLine, curlLine } from "../scan/commands.js";
+import { commandLine, curlLine, pythonLines } from "../scan/commands.js";
 import { address, request } from "../service/http.js";
 import { serviceNeedsToken } from "../service/login.js";
 
@@ -25,13 +25,15 @@ export class ExportPanel {
     this.save = button("Download", () => this.failure.attempt(() => this.download()));
     this.copyCurl = button("Copy as curl", () => this.copy(curlLine,
       serviceNeedsToken() ? "Set RADOND_TOKEN first." : "It reads the scan that the service holds."));
-    this.copyCommand = button("Copy as command line", () => this.copy(commandLine,
-      bench.scan.record.origin ? "It needs no service." : "Run it in the folder that your files came from."));
+    const where = bench.scan.record.origin ? "It needs no service."
+      : `Run it in ${bench.scan.isInPlace ? "the service's --data-root" : "the folder that your files came from"}.`;
+    this.copyCommand = button("Copy as command line", () => this.copy(commandLine, where));
+    this.copyPython = button("Copy as Python", () => this.copy(pythonLines, where));
     this.line = html("textarea", { readonly: true, rows: 4, spellcheck: "false", "aria-label": "The copied line" });
     this.note = html("p", { class: "quiet", role: "status" });
     this.element = section("Export",
       html("div", { class: "pairs stacked" }, labelled("Format", this.format), labelled("Values", this.depth)),
-      this.save, html("div", { class: "row" }, this.copyCurl, this.copyCommand),
+      this.save, html("div", { class: "row" }, this.copyCurl, this.copyCommand), this.copyPython,
       this.line, this.note, this.failure.element);
     this.offer(undefined);
   }
@@ -45,6 +47,7 @@ export class ExportPanel {
     this.save.disabled = !plan;
     this.copyCurl.disabled = !plan || !plan.steps;
     this.copyCommand.disabled = this.copyCurl.disabled || !(inputs || origin);
+    this.copyPython.disabled = this.copyCurl.disabled || !inputs || this.bench.scan.record.isPicture;
     this.line.hidden = true;
     this.note.textContent = "";
   }

@@ -2,10 +2,12 @@
 import { countText, durationText } from "../base/numbers.js";
 import { Slider } from "../base/slider.js";
 import { JobWatch, stateText, submitReconstruction } from "../service/jobs.js";
-import { fetchPicture, warningsOf } from "../service/pictures.js";
+import { fetchPicture, readNpy, warningsOf } from "../service/pictures.js";
 import { CentreTool } from "./centre.js";
 import { Comparison } from "./comparison.js";
 import { Convergence } from "./convergence.js";
+import { FindingsPanel } from "./findings.js";
+import { SweepTool } from "./sweep.js";
 
 /** @typedef {import("./types.js").Settings} Settings */
 /** @typedef {import("./types.js").Outcome} Outcome */
@@ -30,8 +32,16 @@ export class SliceView {
     this.centre = new CentreTool(bench, () => this.slicing());
     this.comparison = new Comparison(bench.viewer);
     this.convergence = new Convergence();
-    this.controls = [this.slider.element, this.centre.element];
-    this.panels = [this.convergence.element, this.comparison.element];
+    this.findings = new FindingsPanel(bench);
+    this.sweep = new SweepTool(bench);
+    this.moment = 0;
+    this.time = new Slider("Time", (moment) => {
+      this.moment = moment;
+      bench.redrawSoon();
+    });
+    this.time.set(0, 1);
+    this.controls = [this.slider.element, this.time.element, this.centre.element];
+    this.panels = [this.convergence.element, this.sweep.element, this.comparison.element];
     bench.lifetime.addEventListener("abort", () => this.forget());
   }
 
@@ -62,7 +72,8 @@ export class SliceView {
     const settings = { ...record.settings, method: method.name, ...slicing };
     const last = this.comparison.present;
     // Trial centres can be judged only in one window.
-    const holdsStill = this.centre.isScrubbing() && last !== null && last.settings.center !== record.settings.center;
+    const holdsStill = this.sweep.isStepping()
+      || (this.centre.isScrubbing() && last !== null && last.settings.center !== record.settings.center);
     this.comparison.show({ picture, settings, caption: caption.join(" · ") }, holdsStill);
   }
 
@@ -120,8 +131,13 @@ export class SliceView {
       this.finished = await this.compute(slicing, signal);
     }
     const { picture, outcome } = this.finished;
-    const { iterations } = picture.metadata.info || {};
-    this.show(picture, slicing, iterations ? countText(iterations, "iteration") : "");
+    const { info = {}, findings = [] } = picture.metadata;
+    const moment = this.time.set(this.moment, picture.frames);
+    this.bench.scan.sliceShape = [picture.height, picture.width];
+    this.show(moment > 0 ? readNpy(picture.file, moment) : picture, slicing,
+      info.iterations ? countText(info.iterations, "iteration") : "");
+    this.findings.show(findings);
+    this.sweep.follow(info);
     this.centre.follow(outcome.center);
     return outcome;
   }

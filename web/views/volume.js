@@ -65,7 +65,8 @@ export class VolumeView {
     try {
       await scan.prepare(lifetime);
       scan.check();
-      const plan = { steps: scan.steps(), shape: scan.volume, pixelSize: scan.geometry().pixel_size };
+      const shape = [...scan.volume.slice(0, scan.volume.length - scan.sliceShape.length), ...scan.sliceShape];
+      const plan = { steps: scan.steps(), shape, pixelSize: scan.geometry().pixel_size };
       const job = await submitReconstruction(scan.parameters());
       scan.record.job = { id: job.id, ...plan };
       scan.save();

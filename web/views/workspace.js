@@ -6,9 +6,10 @@ import { geometryDrawing } from "../form/drawing.js";
 import { SettingsForm } from "../form/form.js";
 import { adviceFor, factsOf, presumptionsOf } from "../scan/facts.js";
 import { Problem } from "../service/http.js";
+import { BatchPanel } from "./batch.js";
 import { ExportPanel } from "./export.js";
 import { SliceView } from "./slice.js";
-import { ObjectView, ProjectionView, SinogramView } from "./stored.js";
+import { EndsView, ObjectView, ProjectionView, SinogramView } from "./stored.js";
 import { VolumeView } from "./volume.js";
 
 /** @typedef {import("./types.js").View} View */
@@ -40,11 +41,13 @@ export class Workspace {
     this.slice = new SliceView(bench);
     this.volume = new VolumeView(bench);
     /** @type {View[]} */
-    this.views = [new ObjectView(bench), new ProjectionView(bench), new SinogramView(bench), this.slice, this.volume];
+    this.views = [new ObjectView(bench), new ProjectionView(bench), new SinogramView(bench),
+      new EndsView(bench), this.slice, this.volume];
     /** @type {View} */
     this.view = this.slice;
     this.viewButtons = this.views.map((view) => button(view.label, () => this.turnTo(view)));
     this.exporting = new ExportPanel(bench);
+    this.batch = new BatchPanel(bench);
     /** @type {SettingsForm} */
     this.form = new SettingsForm(scan, (name, value) => {
       scan.set(name, value);
@@ -87,7 +90,8 @@ export class Workspace {
 
   toolColumn() {
     return html("aside", { class: "right scrolling", "aria-label": "Tools" },
-      this.volume.jobPanel, this.viewer.display, this.viewer.profile, this.panels, this.exporting.element);
+      this.volume.jobPanel, this.slice.findings.element, this.viewer.display, this.viewer.profile, this.panels,
+      this.exporting.element, this.batch.element);
   }
 
   async start() {
@@ -113,6 +117,7 @@ export class Workspace {
     const geometry = { ...this.scan.geometry(), ...center === undefined ? {} : { center } };
     if (presumed.center === "auto" && center !== undefined) presumed.center = `auto: ${numberText(center, 5)}`;
     this.form.show(presumed);
+    this.viewer.takeUnit(geometry.length_unit);
     this.facts.replaceChildren(definitions(factsOf(this.scan)), geometryDrawing(geometry));
     this.views.forEach((view, i) => {
       this.viewButtons[i].hidden = !view.isAvailable();

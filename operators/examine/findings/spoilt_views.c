@@ -1,5 +1,6 @@
 /* Blank and half-lit views: the beam is suddenly gone, even from the brightest part of a row. */
 #include "operators/examine/exam.h"
+#include "operators/text/json.h"
 
 enum { STRIPS = 8, AROUND = 20, FEWEST_VIEWS = 8 };
 static const double DIM = 0.7, BLANK = 0.05, SUDDEN = 0.8;
@@ -33,6 +34,18 @@ static void mark_row(const float *levels, size_t views, bool *spoilt) {
     }
 }
 
+static rd_status note_evidence(rd_exam *exam, const float *levels, const bool *spoilt, size_t views,
+                               rd_error *err) {
+    cJSON *evidence = rd_json_section(exam->document, "evidence");
+    RD_CHECK(
+        rd_json_set(evidence, "beam_by_view", cJSON_CreateFloatArray(levels, (int)views), err));
+    cJSON *marks = cJSON_CreateArray();
+    for (size_t view = 0; view < views; view++)
+        if (spoilt[view])
+            cJSON_AddItemToArray(marks, cJSON_CreateNumber((double)view));
+    return rd_json_set(evidence, "spoilt_views", marks, err);
+}
+
 static rd_status look(rd_exam *exam, rd_error *err) {
     const rd_frame_choice *choice = &exam->spec->scan->recording.views;
     const size_t views = choice->count;
@@ -50,6 +63,8 @@ static rd_status look(rd_exam *exam, rd_error *err) {
                            (float)(choice->exposures ? choice->exposures[choice->picks[view]] : 1);
         mark_row(levels, views, spoilt);
     }
+    if (exam->scope == RD_EXAMINE_CALIBRATING)
+        RD_TRY(note_evidence(exam, levels, spoilt, views, err));
     RD_TRY(rd_exam_leave_out(exam, "spoilt_views", choice, spoilt, "blank or half-lit views", err));
 done:
     free(levels);
