@@ -209,7 +209,7 @@ const rd_fact *rd_report_fact(const rd_report *report, size_t index) {
 }
 
 const rd_fact *rd_report_find(const rd_report *report, const char *key) {
-    for (size_t i = 0; i < report->fact_count; i++)
+    for (size_t i = 0; report && i < report->fact_count; i++)
         if (strcmp(report->facts[i].key, key) == 0)
             return &report->facts[i];
     return NULL;

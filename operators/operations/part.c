@@ -54,8 +54,10 @@ void rd_whole_free(rd_whole *whole) {
 static rd_status adopt_whole(rd_computation *c, const rd_whole *whole, rd_error *err) {
     cJSON *examination = cJSON_CreateObject();
     cJSON_AddItemToObject(examination, "found", cJSON_Duplicate(whole->found, true));
-    cJSON_AddItemToObject(rd_json_section(examination, "info"), "warnings",
-                          cJSON_Duplicate(rd_json_get(whole->report, "warnings"), true));
+    static const char *const shared[] = {"warnings", "findings", "center_confidence"};
+    for (size_t i = 0; i < RD_COUNT(shared); i++)
+        cJSON_AddItemToObject(rd_json_section(examination, "info"), shared[i],
+                              cJSON_Duplicate(rd_json_get(whole->report, shared[i]), true));
     return rd_computation_adopt(c, examination, c->report, err);
 }
 

@@ -22,7 +22,7 @@ from service_support import (LONG, core, disc, ended, look, memory_figure, metri
 
 def restart(start_server, server, how, *flags):
     server.process.send_signal(how)
-    assert server.process.wait(60) == (0 if how == signal.SIGTERM else -how), server.log()
+    assert server.process.wait(60) == (-how if how == signal.SIGKILL else 0), server.log()
     return start_server(*flags)
 
 
@@ -225,7 +225,7 @@ def test_kills_at_random_moments_lose_nothing(tmp_path):
     assert kill_often(tmp_path, 12) > 0
 
 
-@pytest.mark.parametrize("damage", [b"", b"x" * 5000, None])
+@pytest.mark.parametrize("damage", [b"", b"x" * 5000, None], ids=["empty", "damaged", "missing"])
 def test_a_lost_database_costs_no_array(start_server, damage):
     server = start_server()
     server.put("/v1/arrays/v", npy(disc())).ok()
@@ -234,6 +234,9 @@ def test_a_lost_database_costs_no_array(start_server, damage):
         file.unlink()
     if damage is not None:
         (server.data_dir / "radond.db").write_bytes(damage)
+    if damage:
+        assert "move radond.db*" in refused_start("--data-dir", server.data_dir)
+        (server.data_dir / "radond.db").unlink()
     assert np.array_equal(start_server().get("/v1/arrays/v").array(), disc())
 
 

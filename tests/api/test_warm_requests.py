@@ -37,7 +37,8 @@ def center_and_search(service, name, **parameters):
     return pytest.approx(info["center"], abs=0.25), "examined" in str(info["profile"])
 
 
-def test_a_stored_scan_is_searched_once(server):
+def test_a_stored_scan_is_searched_once(start_server):
+    server = start_server("--max-resident", "0")  # so that examining shows as an upload
     for center in 29, 34:
         scan = io.BytesIO()
         write_scan(scan, counts(center))

@@ -30,7 +30,8 @@ export class Pane {
     this.paintWithWebGl = newWebGlPainter();
     /** @type {Layer} */
     this.layer = {
-      picture: { width: 1, height: 1, values: new Float32Array(1), metadata: {}, frames: 1, file: new ArrayBuffer(0) }, caption: "", axes: [],
+      picture: { width: 1, height: 1, values: new Float32Array(1), metadata: {},
+        frames: 1, file: new ArrayBuffer(0) }, caption: "", axes: [],
     };
     this.camera = new Camera([1, 1], false);
   }
