@@ -1,4 +1,4 @@
-/* The steps of Fourier gridding; see operators/analytic/fourier.c. */
+/* The steps of Fourier gridding; see operators/analytic/grid.c. */
 #include "kernels/filter/lanes.h"
 #include "kernels/fourier/gridding.h"
 
@@ -15,16 +15,22 @@ static inline real angle_of(uint phase) {
     return (real)(int)phase * (M_PI_F * 0x1p-31f);
 }
 
+/* The phase factors of a work-item's first samples, and the turn from those to its next. */
+static inline void start_shifts(placement place, complex_lanes *shift, complex_lanes *turn) {
+    const lanes start = angle_of(place.phase * (uint)(get_local_id(0) * LANES)) +
+                        angle_of(place.phase) * LANE_INDEX;
+    const real stride = angle_of(place.phase * (uint)(get_local_size(0) * LANES));
+    *turn = (complex_lanes){(lanes)cos(stride), (lanes)sin(stride)};
+    *shift = (complex_lanes){cos(start), sin(start)};
+}
+
 /* Separates one view from its pair, filters it, and shifts it to the grid's origin. `mirror` is 1
  * for the real part of the line and -1 for the imaginary. */
 static inline void fill_spoke(__global const real2 *line, long length, real mirror,
                               __global const real *gains, placement place, long samples,
                               __global real2 *spoke) {
-    const lanes start = angle_of(place.phase * (uint)(get_local_id(0) * LANES)) +
-                        angle_of(place.phase) * LANE_INDEX;
-    const real stride = angle_of(place.phase * (uint)(get_local_size(0) * LANES));
-    const complex_lanes turn = {(lanes)cos(stride), (lanes)sin(stride)};
-    complex_lanes shift = {cos(start), sin(start)};
+    complex_lanes shift, turn;
+    start_shifts(place, &shift, &turn);
     if (mirror < 0)
         shift = (complex_lanes){shift.im, -shift.re};
     const real2 mean = line[0];

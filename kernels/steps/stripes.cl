@@ -2,25 +2,37 @@
 #include "kernels/include/prelude.h"
 
 /* How much a column bends from view to view, taken in `order`. The root keeps the few views in
- * which an edge of the sample passes from counting much. */
+ * which an edge of the sample passes from counting much; the squares show a pixel that fails only
+ * now and then. */
 __kernel void column_unrest(__global const real *values, ulong columns, ulong views,
-                            __global const ulong *order, __global real *unrest) {
+                            __global const ulong *order, __global real *unrest,
+                            __global real *squares) {
     RD_FOR_EACH (column, columns) {
         __global const real *own = values + column * views;
-        real sum = 0;
-        for (ulong i = 2; i < views; i++)
-            sum += sqrt(fabs(own[order[i]] - 2 * own[order[i - 1]] + own[order[i - 2]]));
-        unrest[column] = sum * sum;
+        real roots = 0, square = 0;
+        for (ulong i = 2; i < views; i++) {
+            const real bend = own[order[i]] - 2 * own[order[i - 1]] + own[order[i - 2]];
+            roots += sqrt(fabs(bend));
+            square += bend * bend;
+        }
+        unrest[column] = roots * roots;
+        squares[column] = square;
     }
 }
 
-/* What is within a factor of 2 of the usual counts as usual. */
-__kernel void divide_measures(__global real *measures, __global const real *usual, ulong columns) {
-    RD_FOR_EACH (column, columns)
-        measures[column] = usual[column] > 0 && (measures[column] > 2 * usual[column] ||
-                                                 2 * measures[column] < usual[column])
-                               ? measures[column] / usual[column]
-                               : 1;
+/* What is within a factor of 2 of the usual counts as usual. The sample's edges stir several
+ * columns alike, so one that flickers by itself is faulty. */
+__kernel void divide_measures(__global real *measures, __global const real *usual,
+                              __global const real *squares, ulong columns, ulong bins) {
+    RD_FOR_EACH (column, columns) {
+        const real ratio = usual[column] > 0 ? measures[column] / usual[column] : 1;
+        const real around = column % bins >= 2 && column % bins + 2 < bins
+                                ? fmax(squares[column - 2], squares[column + 2])
+                                : 0;
+        measures[column] = ratio > 2 || ratio < 0.5f                    ? ratio
+                           : around > 0 && squares[column] > 9 * around ? 3
+                                                                        : 1;
+    }
 }
 
 /* The mean of a - b over each column, without `dropped` samples at either end. A stripe shifts all

@@ -57,17 +57,22 @@ static size_t grid_length(size_t pixels) {
     return rd_fft_length((size_t)fmax(ceil(OVERSAMPLING * (double)pixels), SMALLEST_GRID));
 }
 
-rd_status rd_grid_sizes_choose(const rd_geometry *geometry, rd_grid_sizes *sizes, rd_error *err) {
+rd_status rd_grid_sizes_choose(const rd_geometry *geometry, bool filters, rd_grid_sizes *sizes,
+                               rd_error *err) {
     double margins[2];
     rd_shadow_margins(geometry, margins);
     const double margin = fmax(margins[0], margins[1]);
     if (2 * ((double)geometry->bins + margin) > LONGEST_ROW)
-        return rd_fail(err, RD_EINVALID, "method",
-                       "the image spans %.3g bins, too many for method=fourier; check pixel_size, "
-                       "detector_spacing and center, or use method=fbp",
-                       (double)geometry->bins + margin);
-    *sizes = (rd_grid_sizes){grid_length(geometry->width), grid_length(geometry->height),
-                             .length = rd_spectra_length(geometry, (size_t)margin)};
+        return rd_fail(
+            err, RD_EINVALID, filters ? "method" : "model",
+            "the image spans %.3g bins, too many for Fourier gridding; check pixel_size, "
+            "detector_spacing and center",
+            (double)geometry->bins + margin);
+    *sizes = (rd_grid_sizes){
+        grid_length(geometry->width), grid_length(geometry->height),
+        .length = filters ? rd_spectra_length(geometry, (size_t)margin)
+                          : rd_fft_length(RD_MAX(geometry->bins + (size_t)margin + RD_MAX_LANES,
+                                                 (size_t)SMALLEST_GRID))};
     double widest_bin = 0; /* squared */
     for (const rd_view *view = geometry->view; view < geometry->view + geometry->views; view++)
         widest_bin = RD_MAX(widest_bin, rd_dot3(view->u, view->u));

@@ -20,7 +20,9 @@ typedef struct {
     rd_buffer *correction; /* undoes the kernel's shading: for each column, then each row */
 } rd_gridding;
 
-rd_status rd_grid_sizes_choose(const rd_geometry *geometry, rd_grid_sizes *sizes, rd_error *err);
+/* Rows that are to be filtered need more padding. */
+rd_status rd_grid_sizes_choose(const rd_geometry *geometry, bool filters, rd_grid_sizes *sizes,
+                               rd_error *err);
 /* `lead` is where bin 0 lies in a transformed row. `gridding` starts as {0}, and is closed after a
  * failure too. */
 rd_status rd_gridding_open(rd_queue *queue, const rd_geometry *geometry, const rd_grid_sizes *sizes,

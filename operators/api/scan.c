@@ -1,5 +1,6 @@
 /* A geometry, with the calls that project and reconstruct its arrays. */
 #include "operators/api/library.h"
+#include "operators/engine/spec.h"
 #include "operators/methods/method.h"
 #include "operators/methods/operator_options.h"
 
@@ -26,8 +27,10 @@ static rd_status set_up(radond_scan *scan, rd_error *err) {
     RD_CHECK(rd_params_read(&rd_operator_params, &scan->settings, &options, err));
     RD_CHECK(rd_operator_check_precision(&options,
                                          rd_runtime_device(scan->device->engine.runtime, 0), err));
-    if (!rd_model_find(options.model) && !scan->device->engine.options.kernel_dir)
-        return rd_fail(err, RD_EINVALID, "model", "there is no built-in model '%s'", options.model);
+    const rd_model *model = NULL;
+    rd_model *custom = NULL;
+    if (!scan->device->engine.options.kernel_dir)
+        RD_CHECK(rd_engine_find_model(&scan->device->engine, options.model, &model, &custom, err));
     for (const rd_setting *item = scan->settings.items;
          item < scan->settings.items + scan->settings.count; item++)
         if (rd_settings_says(&scan->settings, item->name, "auto"))

@@ -4,9 +4,13 @@
 #include "operators/engine/scan.h"
 #include "operators/methods/operator_options.h"
 
+#include "operators/analytic/fourier_model.h"
+#include <string.h>
+
 rd_status rd_engine_find_model(const rd_engine *engine, const char *name, const rd_model **model,
                                rd_model **custom, rd_error *err) {
-    if ((*model = rd_model_find(name)))
+    *model = strcmp(name, rd_fourier_model.name) == 0 ? &rd_fourier_model : rd_model_find(name);
+    if (*model)
         return RD_OK;
     RD_CHECK(rd_kernel_dir_load(engine->options.kernel_dir, name, custom, err));
     *model = *custom;
@@ -47,6 +51,7 @@ static rd_status choose_operator(rd_spec *spec, rd_error *err) {
     rd_operator_options options;
     RD_CHECK(rd_params_read(&rd_operator_params, &spec->settings, &options, err));
     spec->dtype = (rd_dtype)options.dtype;
+    spec->mixes_precision = options.precision == RD_PRECISION_MIXED;
     for (size_t i = 0; i < rd_runtime_device_count(runtime); i++)
         RD_CHECK(rd_operator_check_precision(&options, rd_runtime_device(runtime, i), err));
     return rd_engine_find_model(spec->engine, options.model, &spec->model, &spec->custom_model,

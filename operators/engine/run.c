@@ -109,6 +109,8 @@ static rd_status run_lane(void *context, size_t number, rd_error *err) {
     rd_status st = is_callers ? RD_OK : rd_context_queue(t->context, number, &lane->queue, err);
     if (is_callers)
         rd_context_attach(t->context, lane->queue = t->context->queue);
+    if (st == RD_OK)
+        rd_queue_mix_precision(lane->queue, t->plan->spec->mixes_precision);
     /* Each lane starts with a block of its own, so that every device gets work. */
     for (size_t index = number; st == RD_OK && index < t->count; index = t->next++)
         st = run_block(t, index, lane, err);
@@ -140,6 +142,8 @@ static rd_status run_pass(rd_plan *plan, const rd_pass *pass, const rd_context *
 rd_status rd_plan_run(rd_plan *plan, const rd_context *context, rd_outcome *outcome,
                       rd_error *err) {
     rd_status st = RD_OK;
+    if (plan->spec->mixes_precision)
+        rd_report_text(context->report, "precision", "full"); /* until a kernel says otherwise */
     for (size_t i = 0; i < plan->count && st == RD_OK; i++)
         st = run_pass(plan, &plan->passes[i], context, outcome, err);
     for (size_t i = 0; i < plan->count; i++)

@@ -22,6 +22,7 @@ typedef struct {
     rd_settings stated;   /* by the user, or else by the data's file */
     rd_settings settings; /* those, then what was found, then the file's guesses */
     rd_dtype dtype;
+    bool mixes_precision;
     const rd_model *model;
     rd_model *custom_model; /* owned */
     rd_scan *scan;          /* NULL unless the work reads projections */

@@ -4,9 +4,15 @@
 
 static const char *const dtypes[] = {[RD_FLOAT32] = "float32", [RD_FLOAT64] = "float64", NULL};
 
+static const char *const precisions[] = {"full", "mixed", NULL};
+
 static const rd_param params[] = {
     {RD_TEXT(rd_operator_options, model), .fallback = "joseph",
-     .help = "The projector: joseph (ray-driven), pixel (pixel-driven), or one from --kernel-dir"},
+     .help = "The projector: joseph (ray-driven), pixel (pixel-driven), fourier (gridding, for "
+             "parallel beam), or one from --kernel-dir"},
+    {RD_CHOICE(rd_operator_options, precision, precisions), .fallback = "full",
+     .help = "mixed backprojects a parallel-beam stack with 16-bit products on a device with "
+             "matrix units; the answer says which ran"},
     {RD_CHOICE(rd_operator_options, dtype, dtypes), .fallback = "float32",
      .help = "The precision of the computation and of the result"},
     {0}};

@@ -4,9 +4,11 @@
 #include "operators/base/param.h"
 #include "operators/runtime/runtime.h"
 
+enum { RD_PRECISION_FULL, RD_PRECISION_MIXED };
+
 typedef struct {
     const char *model;
-    int dtype;
+    int dtype, precision;
 } rd_operator_options;
 
 extern const rd_param_group rd_operator_params;

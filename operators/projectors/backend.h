@@ -18,6 +18,7 @@ typedef enum {
     /* The CPU kernels, held back to fewer instructions: see rd_variant_simd_bits. */
     RD_VARIANT_CPU_AVX2,
     RD_VARIANT_CPU_PORTABLE,
+    RD_VARIANT_MATRIX, /* the GPU kernels, with 16-bit products where rd_gpu_matrix_suits */
     RD_VARIANT_COUNT
 } rd_variant;
 

@@ -50,6 +50,8 @@ static rd_status apply(projector *self, rd_direction direction, double alpha, co
                        double beta, rd_array *out, rd_error *err) {
     if (self->untried[direction])
         RD_CHECK(settle_variant(self, direction, err));
+    if (self->projection.variant == RD_VARIANT_MATRIX && direction == RD_ADJOINT)
+        rd_queue_note_mixed_precision(self->projection.queue);
     return self->backend->apply(self->state, direction, alpha, in, beta, out, err);
 }
 
@@ -116,6 +118,9 @@ static rd_status create(rd_weights weights, rd_queue *queue, const rd_geometry *
     rd_projection projection = {
         .queue = queue, .geometry = geometry, .dtype = dtype, .weights = weights};
     RD_CHECK(rd_variant_choose(queue, &projection.variant, err));
+    if (projection.variant == RD_VARIANT_GPU && rd_queue_mixes_precision(queue) &&
+        rd_gpu_matrix_suits(&projection))
+        projection.variant = RD_VARIANT_MATRIX;
     RD_CHECK(rd_projector_new(&projection, out, err));
     projector *self = (projector *)*out;
     self->untried[RD_FORWARD] = self->untried[RD_ADJOINT] = true;
@@ -178,7 +183,9 @@ rd_status rd_backproject_transposed(const rd_geometry *geometry, const rd_array 
 }
 
 size_t rd_projector_best_depth(const rd_device_info *device, const rd_geometry *geometry,
-                               rd_dtype dtype) {
+                               rd_dtype dtype, bool mixes_precision) {
+    if (mixes_precision && device->has_matrix_units && !geometry->divergent)
+        return RD_MATRIX_SLICES;
     if (!geometry->planar)
         return device->is_gpu ? 32 : 16; /* the deepest tile; the widest vector */
     return (device->is_gpu ? RD_GPU_STACK_BYTES : RD_CPU_DEEP_BYTES) / rd_dtype_size(dtype);

@@ -29,4 +29,4 @@ rd_status rd_backproject_transposed(const rd_geometry *geometry, const rd_array 
 
 /* The built-in kernels are fastest on slabs whose number of slices is a multiple of this. */
 size_t rd_projector_best_depth(const rd_device_info *device, const rd_geometry *geometry,
-                               rd_dtype dtype);
+                               rd_dtype dtype, bool mixes_precision);

@@ -1,6 +1,7 @@
 /* One device: its description, and its spare objects. */
 #include "operators/runtime/internal.h"
 
+#include <CL/cl_ext.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,6 +28,8 @@ static void read_limits(cl_device_id id, rd_device_info *info) {
     info->is_gpu = device_ulong(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU;
     info->has_float64 = device_ulong(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     info->shares_host_memory = device_uint(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    /* Other drivers refuse the question, which gives 0. */
+    info->has_matrix_units = device_uint(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 8;
     info->compute_units = device_uint(id, CL_DEVICE_MAX_COMPUTE_UNITS);
     info->clock_mhz = device_uint(id, CL_DEVICE_MAX_CLOCK_FREQUENCY);
     info->float_vector_width = device_uint(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);

@@ -128,6 +128,7 @@ struct rd_queue {
     rd_profile *profile;
     struct rd_capture *capture;
     rd_report *report;
+    bool mixes_precision;
     const rd_monitor *monitor;
     rd_pending pending[RD_MAX_PENDING]; /* the oldest first */
     size_t pending_count;

@@ -129,3 +129,15 @@ void rd_queue_set_report(rd_queue *queue, rd_report *report) {
 void rd_queue_set_monitor(rd_queue *queue, const rd_monitor *monitor) {
     queue->monitor = monitor;
 }
+
+void rd_queue_mix_precision(rd_queue *queue, bool mixes) {
+    queue->mixes_precision = mixes;
+}
+
+bool rd_queue_mixes_precision(const rd_queue *queue) {
+    return queue->mixes_precision;
+}
+
+void rd_queue_note_mixed_precision(rd_queue *queue) {
+    rd_report_text(queue->report, "precision", "mixed");
+}

@@ -24,3 +24,7 @@ const rd_device_info *rd_queue_info(const rd_queue *queue);
 void rd_queue_set_report(rd_queue *queue, rd_report *report);
 /* When the monitor says RD_CANCEL, launches fail with RD_ECANCELLED. */
 void rd_queue_set_monitor(rd_queue *queue, const rd_monitor *monitor);
+/* Allows 16-bit products. A kernel that has used them notes that in the report. */
+void rd_queue_mix_precision(rd_queue *queue, bool mixes);
+bool rd_queue_mixes_precision(const rd_queue *queue);
+void rd_queue_note_mixed_precision(rd_queue *queue);

@@ -17,6 +17,7 @@ typedef struct {
     const char *extensions;
     const char *defect; /* why radond cannot compute on it, or NULL */
     bool is_gpu, has_float64, shares_host_memory, shares_with_opengl;
+    bool has_matrix_units; /* NVIDIA's, from Ampere on */
     size_t compute_units, clock_mhz, float_vector_width;
     size_t memory_bytes, max_buffer_bytes, local_memory_bytes, constant_memory_bytes;
     size_t max_group_size, max_group_dims[3];

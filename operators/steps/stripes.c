@@ -87,24 +87,27 @@ static rd_status remove_dead(const rd_stage *stage, const rd_step_block *block, 
     const options *o = stage->state;
     const rd_extent size = rd_extent_of(&columns->space);
     rd_status st = RD_OK;
-    rd_array *unrest = NULL, *usual = NULL;
+    rd_array *unrest = NULL, *usual = NULL, *squares = NULL;
     rd_buffer *order = NULL, *marks = NULL;
     RD_TRY(new_measures(columns, &unrest, err));
+    RD_TRY(new_measures(columns, &squares, err));
     RD_TRY(rd_view_order_table(stage, block, &order, err));
     const rd_call measure = {.source = SOURCE,
                              .dtype = block->dtype,
                              .kernel = "column_unrest",
                              .global = {column_count(columns)},
                              RD_ARGS(rd_array_arg(columns), RD_U64(column_count(columns)),
-                                     RD_U64(size.dim[2]), RD_BUF(order), rd_array_arg(unrest))};
+                                     RD_U64(size.dim[2]), RD_BUF(order), rd_array_arg(unrest),
+                                     rd_array_arg(squares))};
     RD_TRY(rd_launch(block->in->queue, &measure, err));
     RD_TRY(rd_columns_median(unrest, o->large_stripe_size, &usual, err));
-    const rd_call compare = {
-        .source = SOURCE,
-        .dtype = block->dtype,
-        .kernel = "divide_measures",
-        .global = {column_count(columns)},
-        RD_ARGS(rd_array_arg(unrest), rd_array_arg(usual), RD_U64(column_count(columns)))};
+    const rd_call compare = {.source = SOURCE,
+                             .dtype = block->dtype,
+                             .kernel = "divide_measures",
+                             .global = {column_count(columns)},
+                             RD_ARGS(rd_array_arg(unrest), rd_array_arg(usual),
+                                     rd_array_arg(squares), RD_U64(column_count(columns)),
+                                     RD_U64(size.dim[1]))};
     RD_TRY(rd_launch(block->in->queue, &compare, err));
     RD_TRY(mark(o, block, unrest, unrest, NULL, "dead_stripe_bins", &marks, err));
     const rd_call bridge = {.source = SOURCE,
@@ -115,6 +118,7 @@ static rd_status remove_dead(const rd_stage *stage, const rd_step_block *block, 
 done:
     rd_array_free(unrest);
     rd_array_free(usual);
+    rd_array_free(squares);
     rd_buffer_release(order);
     rd_buffer_release(marks);
     return st;

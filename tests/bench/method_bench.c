@@ -4,6 +4,7 @@
  *       [repeats=5] [profile=1] [any of the method's parameters]
  *
  * It prints a line of name=value words; the device's name comes last, in quotes. */
+#include "operators/analytic/fourier_model.h"
 #include "operators/base/clock.h"
 #include "operators/methods/method.h"
 #include "operators/runtime/profile.h"
@@ -112,7 +113,9 @@ static rd_status run(rd_queue *queue, const rd_geometry *geometry, const rd_sett
     bench_options options = {0};
     RD_CHECK(rd_params_read(&bench_params, settings, &options, err));
     const rd_method *method = rd_method_find(options.method);
-    const rd_model *model = rd_model_find(options.model);
+    const rd_model *model = strcmp(options.model, rd_fourier_model.name) == 0
+                                ? &rd_fourier_model
+                                : rd_model_find(options.model);
     if (!method || !model)
         return rd_fail(err, RD_EINVALID, NULL, "there is no %s '%s'", method ? "model" : "method",
                        method ? options.model : options.method);

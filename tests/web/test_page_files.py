@@ -85,7 +85,7 @@ def test_raw_and_prepared_views_and_a_sweep(page):
     page.press("Sinogram")
     page.press("Prepared too")
     truth = np.exp(-project(HALF_TURN, center=60))[:, 2]
-    assert likeness(page.drawn(0), truth) < 0.99 < likeness(page.drawn(1), truth)
+    assert likeness(page.drawn(0), truth) < 0.995 < likeness(page.drawn(1), truth)
     page.screenshot("prepared")
     page.press("Slice")
     window = page.window()

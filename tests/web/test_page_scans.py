@@ -70,7 +70,7 @@ def test_the_walnut(page, tmp_path):
     assert "Transpose" in page.text(".warnings")
     page.screenshot("walnut-first")
 
-    page.change(transpose=True, type="fan")
+    page.change(transpose="yes", type="fan")
     assert "needs source_origin and source_detector" in page.error_beside("source_origin")
     page.screenshot("walnut-error")
     page.change(source_origin=110, source_detector=300, detector_spacing=0.35, center="auto")

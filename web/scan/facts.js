@@ -46,7 +46,7 @@ export function factsOf(scan) {
  */
 export function adviceFor({ inspection, record }) {
   if (!inspection || inspection.file.geometry || Object.keys(record.settings).length > 0) return [];
-  return ["the file gives no geometry. If the slice looks wrong, open Sinogram: if its waves run across, tick "
+  return ["the file gives no geometry. If the slice looks wrong, open Sinogram: if its waves run across, set "
     + "Transpose. Then check Type and Angle range, and press Find centre"];
 }
 

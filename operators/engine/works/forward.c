@@ -101,12 +101,13 @@ static rd_status schedule(rd_plan *plan, rd_error *err) {
     const forward *f = plan->spec->state;
     /* The noise's scale and its random numbers belong to the whole array. */
     const bool is_whole = !f->geometry->planar || !isnan(f->noise.photons);
-    return rd_plan_add(
-        plan,
-        (rd_pass){f->input.items, f->slices.count, is_whole ? RD_BLOCKS_ONE : RD_BLOCKS_THIN,
-                  rd_projector_best_depth(rd_plan_device(plan), f->geometry, plan->spec->dtype),
-                  slab_cost, .work = project_slab},
-        err);
+    return rd_plan_add(plan,
+                       (rd_pass){f->input.items, f->slices.count,
+                                 is_whole ? RD_BLOCKS_ONE : RD_BLOCKS_THIN,
+                                 rd_projector_best_depth(rd_plan_device(plan), f->geometry,
+                                                         plan->spec->dtype, false),
+                                 slab_cost, .work = project_slab},
+                       err);
 }
 
 static rd_status describe(const rd_spec *spec, cJSON *record, rd_report *report, rd_error *err) {

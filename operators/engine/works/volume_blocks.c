@@ -167,15 +167,16 @@ rd_status rd_volume_schedule(rd_plan *plan, rd_error *err) {
     const rd_volume_work *v = spec->state;
     const rd_geometry *g = spec->scan->geometry;
     const size_t shared = v->trial_centers.count + v->time_count;
-    const rd_pass pass = {shared ? shared : spec->scan->data.layout.items,
-                          v->slices.count,
-                          v->demands.whole_volume ? RD_BLOCKS_ONE
-                          : v->method->iterative  ? RD_BLOCKS_FEWEST
-                          : g->planar             ? RD_BLOCKS_THIN
-                                                  : RD_BLOCKS_THICK,
-                          rd_projector_best_depth(rd_plan_device(plan), g, spec->dtype),
-                          slab_cost,
-                          .work = compute_slab};
+    const rd_pass pass = {
+        shared ? shared : spec->scan->data.layout.items,
+        v->slices.count,
+        v->demands.whole_volume ? RD_BLOCKS_ONE
+        : v->method->iterative  ? RD_BLOCKS_FEWEST
+        : g->planar             ? RD_BLOCKS_THIN
+                                : RD_BLOCKS_THICK,
+        rd_projector_best_depth(rd_plan_device(plan), g, spec->dtype, spec->mixes_precision),
+        slab_cost,
+        .work = compute_slab};
     rd_box wanted;
     RD_CHECK(rays_of(spec, 0, v->slices.count, &wanted, err));
     return rd_feed_schedule(plan, pass, &wanted, rays_of, shared > 1, err);

@@ -138,7 +138,7 @@ static rd_status open_samples(rd_bytes *bytes, const struct rd_mrc_header *h, rd
                       : "the header shows that the bytes are unsigned",
             err));
     int order[3] = {0, 1, 2};
-    for (int i = 0; i < 3 && h->axes[0] > 0; i++)
+    for (int i = 0; i < 3 && h->axes[i] >= 1 && h->axes[i] <= 3; i++)
         order[3 - h->axes[i]] = 2 - i;
     return layout->space.rank == 3 && (order[0] != 0 || order[1] != 1)
                ? rd_frames_permute(&dataset->data, order, err)

@@ -79,6 +79,9 @@ static rd_status apply_gpu(void *state, rd_direction direction, double alpha, co
                       .beta = beta,
                       .side = largest_group >= 256 ? 16 : 8,
                       .together = stack};
+    if (projection->variant == RD_VARIANT_MATRIX && direction == RD_ADJOINT &&
+        rd_gpu_matrix_suits(projection))
+        return rd_gpu_matrix_adjoint(&job, err);
     if (!self->survey.is_regular || job.side * job.side > largest_group ||
         !(direction == RD_FORWARD ? rd_gpu_forward_suits : rd_gpu_adjoint_suits)(&job))
         return rd_planar_run_plain(projection, self->views, direction, alpha, in, beta, out, err);

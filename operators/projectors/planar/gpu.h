@@ -6,6 +6,8 @@
 
 enum { RD_GPU_STACK_BYTES = 32 /* of one sample of all the slices that share their weights */ };
 
+enum { RD_MATRIX_SLICES = 64 };
+
 /* One run of a kernel over `stacks` of `together` slices, from slice `first` on. */
 typedef struct {
     const rd_projection *projection;
@@ -27,6 +29,10 @@ double rd_gpu_work(const rd_gpu_job *job);
 
 bool rd_gpu_adjoint_suits(const rd_gpu_job *job);
 rd_status rd_gpu_adjoint(const rd_gpu_job *job, rd_error *err);
+
+bool rd_gpu_matrix_suits(const rd_projection *projection);
+/* Takes all the slices. */
+rd_status rd_gpu_matrix_adjoint(const rd_gpu_job *job, rd_error *err);
 
 /* The rays of a scan, shared out among groups. It is filled on first use. */
 typedef struct {

@@ -14,6 +14,7 @@ const rd_backend *rd_planar_backend(const rd_projection *projection) {
     case RD_VARIANT_CPU_PORTABLE:
         return &rd_planar_cpu;
     case RD_VARIANT_GPU:
+    case RD_VARIANT_MATRIX:
         return &rd_planar_gpu;
     default:
         return &rd_planar_plain;

@@ -116,7 +116,7 @@ TEST(spatial, a_ray_at_the_limit_of_reach_meets_nothing) {
     const rd_geometry *g = test_geometry("type=vectors beam=parallel size=8,4,2 rows=8 bins=1 "
                                          "pixel_size=1 vectors=0,1,0,1.49999988,0,0,1,0,0,0,0,1");
     const rd_array *x = test_random_array(rd_geometry_volume(g, RD_FLOAT32));
-    for (rd_variant variant = 0; variant < RD_VARIANT_COUNT; variant++) {
+    for (rd_variant variant = 0; variant < RD_VARIANT_MATRIX; variant++) {
         rd_op *op = scene_projector(g, RD_WEIGHTS_JOSEPH, RD_FLOAT32, variant);
         EXPECT_NEAR(test_values(test_apply(op, RD_FORWARD, x))[0], 0, 1e-6);
     }
