@@ -17,6 +17,11 @@ typedef struct {
     rd_output *output;
     cJSON *document;
     rd_text text;
+    /* A solver's state, whose size is known only at the end. */
+    rd_output *checkpoint;
+    rd_status (*open_checkpoint)(void *context, const rd_space *space, rd_output **out,
+                                 rd_error *err);
+    void *context;
 } rd_outcome;
 
 /* What one block leaves for the next on its lane. */

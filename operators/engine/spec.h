@@ -34,7 +34,8 @@ typedef struct {
     rd_space result;             /* of rank 0 when it is a document */
     double voxel[3], origin[3];  /* z, y, x of an image's first voxel; the sizes are 0 if unknown */
     double updates;              /* voxels x views x passes: the cost */
-    size_t separate_slices;      /* that can be computed apart; 1 when the work cannot be split */
+    bool keeps_checkpoint;
+    size_t separate_slices; /* that can be computed apart; 1 when the work cannot be split */
 } rd_spec;
 
 typedef struct rd_plan rd_plan;

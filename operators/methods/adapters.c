@@ -95,7 +95,9 @@ static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, co
                                 images[RD_IMAGE_MASK],
                                 images[RD_IMAGE_MIN],
                                 images[RD_IMAGE_MAX],
-                                g->slice_thickness / g->pixel_size};
+                                g->slice_thickness / g->pixel_size,
+                                job->resume,
+                                job->checkpoint};
     RD_TRY(rd_solve(solver, &problem, err));
 done:
     rd_op_release(projector);

@@ -21,6 +21,8 @@ typedef struct {
     rd_report *report;
     rd_reusable *projector; /* lasts to the next slab with this geometry; or NULL */
     const rd_array *images[RD_IMAGE_ROLE_COUNT]; /* each may be NULL */
+    const rd_array *resume;                      /* these two are as in rd_problem */
+    rd_array **checkpoint;
 } rd_reconstruction;
 
 typedef struct {

@@ -17,7 +17,7 @@ static const char *const orders[] = {"C", "F", NULL};
 static const char *const zarr_versions[] = {"0.4", "0.5", NULL};
 
 typedef struct {
-    const char *format, *output;
+    const char *format, *output, *checkpoint;
     int bits, order, zarr_version, overwrite;
     rd_numbers window;
 } options;
@@ -38,6 +38,9 @@ static const rd_param params[] = {
      .help = "The name under which the service keeps the result, or file:PATH under its "
              "--output-root, in place of sending it. On the "
              "command line, where it is also -o, the file or folder to write"},
+    {RD_TEXT(options, checkpoint), .automatic = "none",
+     .help = "For an iterative method: the file, or on the service the name, that keeps the "
+             "solver's whole state at the end"},
     {RD_FLAG(options, overwrite), .fallback = "false",
      .help = "Replace a file that radond did not write, or an earlier series; with output=file:, "
              "any file"},
@@ -144,6 +147,32 @@ static rd_status check_place(const rd_computation *c, const char *path, rd_repla
     return rd_target_check(path, writing.overwrite ? RD_REPLACE_ANY : replacing, err);
 }
 
+static rd_status check_checkpoint(const rd_computation *c, const char *name, rd_error *err) {
+    const rd_named_arrays *named = c->inputs.named;
+    if (!c->spec->keeps_checkpoint)
+        return rd_fail(err, RD_EINVALID, "checkpoint", "only an iterative method has a checkpoint");
+    if (named)
+        return named->check_output
+                   ? named->check_output(named->context, name, err)
+                   : rd_fail(err, RD_EINVALID, "checkpoint", "a shard keeps no checkpoint");
+    for (const rd_input_array *input = c->inputs.first; input; input = input->next)
+        if (strcmp(input->role, "resume") != 0)
+            RD_CHECK(rd_target_check_apart(name, input->dataset->files, err));
+    return rd_target_check(name, RD_REPLACE_RESULTS, err);
+}
+
+rd_status rd_answer_open_checkpoint(void *computation, const rd_space *space, rd_output **out,
+                                    rd_error *err) {
+    const rd_computation *c = computation;
+    const rd_named_arrays *named = c->inputs.named;
+    const char *name = rd_settings_get(&c->given, "checkpoint");
+    const rd_write_options writing = {rd_output_format_find("npy"), name,
+                                      .scratch_dir = c->inputs.engine->options.scratch_dir,
+                                      .durable = true, .window = {NAN, NAN}};
+    return named ? named->open_output(named->context, name, space, out, err)
+                 : rd_output_open(space, &writing, out, err);
+}
+
 rd_status rd_answer_check(const rd_computation *computation, rd_error *err) {
     const rd_computation *c = computation;
     const rd_space *space = &c->spec->result;
@@ -156,6 +185,8 @@ rd_status rd_answer_check(const rd_computation *computation, rd_error *err) {
                        "the result, %s, needs %s, past the limit of %s (--max-array-size)",
                        rd_space_text(space).text, rd_bytes_text((double)rd_space_bytes(space)).text,
                        rd_bytes_text((double)limit).text);
+    if (rd_settings_get(&c->given, "checkpoint"))
+        RD_CHECK(check_checkpoint(c, rd_settings_get(&c->given, "checkpoint"), err));
     if (rd_computation_stored_name(c))
         return check_stored(c, err);
     rd_write_options writing;
@@ -261,6 +292,14 @@ rd_status rd_answer_finish(const rd_computation *computation, const rd_run_optio
                            rd_outcome *outcome, rd_result *result, rd_error *err) {
     if (!outcome->output)
         return send_text(run, &outcome->text, result, err);
+    if (outcome->checkpoint) {
+        cJSON *metadata = cJSON_CreateObject();
+        const rd_status st = metadata
+                                 ? outcome->checkpoint->commit(outcome->checkpoint, metadata, err)
+                                 : rd_fail_memory(err);
+        cJSON_Delete(metadata);
+        RD_CHECK(st);
+    }
     RD_CHECK(outcome->output->commit(outcome->output, result->metadata, err));
     return rd_computation_stored_name(computation) || output_file(computation)
                ? send_description(computation, run, result, err)

@@ -83,7 +83,7 @@ rd_estimate rd_computation_estimate(const rd_computation *computation) {
                          c->spec->result.rank ? rd_space_bytes(&c->spec->result) : 0,
                          c->spec->updates,
                          c->request->operation->has_parts && !c->job.profile &&
-                             !rd_capture_is_wanted(&c->given),
+                             !c->spec->keeps_checkpoint && !rd_capture_is_wanted(&c->given),
                          c->spec->separate_slices};
 }
 
@@ -174,7 +174,9 @@ rd_status rd_computation_run(rd_computation *computation, const rd_run_options *
     rd_status st = RD_OK;
     rd_context context = {c->inputs.engine, options->monitor, .first_device = options->first_device,
                           .is_long = options->is_long, .queue = options->queue};
-    rd_outcome outcome = {.document = result->metadata = cJSON_CreateObject()};
+    rd_outcome outcome = {.document = result->metadata = cJSON_CreateObject(),
+                          .open_checkpoint = rd_answer_open_checkpoint,
+                          .context = c};
     result->report = c->report;
     c->report = NULL;
     RD_TRY(!outcome.document ? rd_fail_memory(err)
@@ -200,6 +202,8 @@ rd_status rd_computation_run(rd_computation *computation, const rd_run_options *
 done:
     if (outcome.output)
         outcome.output->close(outcome.output);
+    if (outcome.checkpoint)
+        outcome.checkpoint->close(outcome.checkpoint);
     rd_text_free(&outcome.text);
     if (c->job.profile)
         result->profile = context.profile;

@@ -41,6 +41,8 @@ rd_status rd_answer_check_path(const rd_computation *computation, const rd_run_o
                                rd_error *err);
 rd_status rd_answer_open(const rd_computation *computation, const rd_run_options *run,
                          rd_result *result, rd_output **out, rd_error *err);
+rd_status rd_answer_open_checkpoint(void *computation, const rd_space *space, rd_output **out,
+                                    rd_error *err);
 /* Commits the array, the text or the document. */
 rd_status rd_answer_finish(const rd_computation *computation, const rd_run_options *run,
                            rd_outcome *outcome, rd_result *result, rd_error *err);

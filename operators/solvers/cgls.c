@@ -8,9 +8,9 @@
 #include <math.h>
 
 typedef struct {
-    rd_array *residual, *work;              /* shaped as the data */
-    rd_array *update, *descent, *direction; /* shaped as the image */
-    rd_buffer *norms, *last_norms, *slope, *curvature;
+    rd_array *residual, *work;               /* shaped as the data */
+    rd_array *update, *descent, *direction;  /* shaped as the image */
+    rd_buffer *norms[2], *slope, *curvature; /* the norms take turns */
 } cgls;
 
 static rd_status begin(rd_run *run, void *state, rd_error *err) {
@@ -20,8 +20,8 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
     RD_CHECK(rd_run_array(run, run->image, &self->update, err));
     RD_CHECK(rd_run_zeros(run, run->image, &self->descent, err));
     RD_CHECK(rd_run_zeros(run, run->image, &self->direction, err));
-    RD_CHECK(rd_run_tally(run, &self->norms, err));
-    RD_CHECK(rd_run_tally(run, &self->last_norms, err));
+    RD_CHECK(rd_run_tally(run, &self->norms[0], err));
+    RD_CHECK(rd_run_tally(run, &self->norms[1], err));
     RD_CHECK(rd_run_tally(run, &self->slope, err));
     RD_CHECK(rd_run_tally(run, &self->curvature, err));
     if (run->options.lambda > 0)
@@ -36,15 +36,14 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
 }
 
 static rd_status choose_direction(rd_run *run, cgls *self, rd_error *err) {
-    rd_buffer *older = self->last_norms;
-    self->last_norms = self->norms;
-    self->norms = older;
+    rd_buffer *norms = self->norms[run->iterations % 2],
+              *last_norms = self->norms[1 - run->iterations % 2];
     const rd_array *weighted = run->weights ? self->work : self->residual;
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, weighted, 0, self->update, err));
     RD_CHECK(rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "cgls_descent",
-                        .tally = self->norms,
+                        .tally = norms,
                         RD_ARGS(rd_array_arg(self->update), rd_array_arg(run->image),
                                 RD_RUN_REAL(run, run->options.lambda), RD_RUN_BOUNDS(run),
                                 rd_array_arg(self->descent))},
@@ -53,9 +52,9 @@ static rd_status choose_direction(rd_run *run, cgls *self, rd_error *err) {
         run,
         (rd_sweep_call){.kernel = "cgls_direction",
                         .tally = self->slope,
-                        RD_ARGS(RD_BUF(self->norms), RD_BUF(self->last_norms),
-                                rd_array_arg(self->descent), rd_array_arg(run->image),
-                                RD_RUN_BOUNDS(run), rd_array_arg(self->direction))},
+                        RD_ARGS(RD_BUF(norms), RD_BUF(last_norms), rd_array_arg(self->descent),
+                                rd_array_arg(run->image), RD_RUN_BOUNDS(run),
+                                rd_array_arg(self->direction))},
         err);
 }
 

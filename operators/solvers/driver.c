@@ -1,5 +1,5 @@
 /* The loop around every solver: the start, the stopping test, the history and the monitor. */
-#include "operators/solvers/run.h"
+#include "operators/solvers/checkpoint.h"
 
 #include <math.h>
 
@@ -20,6 +20,8 @@ static const rd_param params[] = {
      .takes_array = true, .help = "The starting image: zero, fbp, or the name of a stored array"},
     {RD_TEXT(rd_iteration_options, mask), .takes_array = true, .automatic = "everywhere",
      .help = "An array that is 0 where the object cannot be: a file or a name"},
+    {RD_TEXT(rd_iteration_options, resume), .takes_array = true, .automatic = "none",
+     .help = "A checkpoint to go on from, for `iterations` more: a file or a name"},
     {RD_CHOICE(rd_iteration_options, noise, noises), .fallback = "uniform",
      .help = "poisson weighs each ray by its counts, as its line integral gives them"},
     {0}};
@@ -160,8 +162,7 @@ static rd_status prepare(driver *d, rd_error *err) {
 static rd_status prepare_stopping(driver *d, rd_error *err) {
     RD_CHECK(rd_run_tally(&d->run, &d->change[0], err));
     RD_CHECK(rd_run_tally(&d->run, &d->change[1], err));
-    RD_CHECK(rd_run_array(&d->run, d->run.image, &d->kept, err));
-    return rd_array_copy(d->kept, d->run.image, err);
+    return rd_run_array(&d->run, d->run.image, &d->kept, err);
 }
 
 static rd_status test_for_stopping(driver *d, rd_error *err) {
@@ -249,17 +250,25 @@ static rd_status iterate(const rd_solver *solver, driver *d, void *state, rd_err
     rd_run *run = &d->run;
     RD_CHECK(rd_monitor_step(d->monitor, 0, err));
     RD_CHECK(prepare(d, err));
-    RD_CHECK(solver->begin(run, state, err));
     if (d->tolerance > 0)
         RD_CHECK(prepare_stopping(d, err));
+    run->drivers = run->owned;
+    RD_CHECK(solver->begin(run, state, err));
+    if (d->problem->resume)
+        RD_CHECK(rd_checkpoint_restore(run, d->problem->resume, err));
+    if (d->kept)
+        RD_CHECK(rd_array_copy(d->kept, run->image, err));
     do {
         RD_CHECK(solver->step(run, state, err));
+        run->iterations++;
         RD_CHECK(record(d, err));
         if (d->kept)
             RD_CHECK(test_for_stopping(d, err));
         RD_CHECK(tell_monitor(d, err));
     } while (d->iterations < run->options.iterations && d->unsettled &&
              rd_monitor_directive(d->monitor) != RD_STOP_AND_KEEP);
+    if (d->problem->checkpoint)
+        RD_CHECK(rd_checkpoint_make(run, d->problem->checkpoint, err));
     if (solver->end)
         RD_CHECK(solver->end(run, err));
     return d->kept ? rd_array_copy(run->image, d->kept, err) : RD_OK;

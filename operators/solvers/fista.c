@@ -10,6 +10,7 @@ typedef struct {
     rd_array *last_residual, *last_image; /* NULL without momentum */
     rd_buffer *curvature;
     double t, momentum, step;
+    int iterations; /* that t and the momentum have followed */
 } descent;
 
 static rd_status compare(rd_run *run, const descent *self, rd_error *err) {
@@ -47,8 +48,17 @@ static rd_status begin_fista(rd_run *run, void *state, rd_error *err) {
     return begin(run, self, err);
 }
 
+static void follow(descent *self, int iterations) {
+    for (; self->last_image && self->iterations < iterations; self->iterations++) {
+        const double next = (1 + sqrt(1 + 4 * self->t * self->t)) / 2;
+        self->momentum = (self->t - 1) / next;
+        self->t = next;
+    }
+}
+
 static rd_status step(rd_run *run, void *state, rd_error *err) {
     descent *self = state;
+    follow(self, run->iterations);
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->work, 0, self->gradient, err));
     RD_CHECK(rd_run_on_image(
         run,
@@ -59,11 +69,7 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
                                 RD_RUN_REAL(run, run->options.lambda), RD_RUN_BOUNDS(run),
                                 rd_array_arg(self->last_image), rd_array_arg(run->image))},
         err));
-    if (self->last_image) {
-        const double next = (1 + sqrt(1 + 4 * self->t * self->t)) / 2;
-        self->momentum = (self->t - 1) / next;
-        self->t = next;
-    }
+    follow(self, run->iterations + 1);
     RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, run->image, 0, self->work, err));
     return compare(run, self, err);
 }

@@ -2,15 +2,6 @@
 
 enum { CURVATURE_STEPS = 3 };
 
-/* One of the four is set. */
-struct rd_owned {
-    rd_array *array;
-    rd_buffer *buffer;
-    rd_op *op;
-    void *memory;
-    rd_owned *next;
-};
-
 static void release(const rd_owned *item) {
     rd_array_free(item->array);
     rd_buffer_release(item->buffer);

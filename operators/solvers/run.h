@@ -4,7 +4,14 @@
 #include "operators/array/vector.h"
 #include "operators/solvers/solver.h"
 
-typedef struct rd_owned rd_owned;
+/* One of the first four is set. */
+typedef struct rd_owned {
+    rd_array *array;
+    rd_buffer *buffer;
+    rd_op *op;
+    void *memory;
+    struct rd_owned *next;
+} rd_owned;
 
 struct rd_run {
     const char *kernels;
@@ -12,6 +19,7 @@ struct rd_run {
     const rd_array *data, *weights;
     rd_array *image;
     bool has_start, is_zero; /* of the image when the solver begins */
+    int iterations;          /* done so far, those before a checkpoint included */
     rd_solver_options options;
     double low, high;
     const rd_array *lows, *highs; /* in their place, for each pixel; or NULL */
@@ -25,8 +33,8 @@ struct rd_run {
     /* Made by a solver whose objective has a second term, which it keeps in `sum`. */
     rd_buffer *penalty;
 
-    rd_totals *totals; /* room to read one tally */
-    rd_owned *owned;
+    rd_totals *totals;         /* room to read one tally */
+    rd_owned *owned, *drivers; /* the newest first; from the second on, they are the driver's */
 };
 
 #define RD_ITERATIONS(count)                                                                       \

@@ -22,6 +22,8 @@ typedef struct {
     rd_report *report;
     const rd_array *mask, *min, *max; /* shaped as the image; each may be NULL */
     double slice_spacing;             /* in pixels, unless the settings give it; 0 counts as 1 */
+    const rd_array *resume;           /* a checkpoint, or NULL */
+    rd_array **checkpoint; /* NULL, or takes the state at the end, for the caller to free */
 } rd_problem;
 
 typedef struct rd_run rd_run;
@@ -53,7 +55,7 @@ extern const rd_solver rd_landweber, rd_sirt, rd_sart, rd_cgls, rd_mlem, rd_fist
 /* The parameters that all solvers share. */
 typedef struct {
     double tolerance, min, max;
-    const char *start, *mask;
+    const char *start, *mask, *resume;
     int noise;
 } rd_iteration_options;
 

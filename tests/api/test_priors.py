@@ -78,3 +78,27 @@ def test_fbp_is_an_operator_with_an_adjoint(beam):
     there = package.local.run("apply", rays, operator={"fbp": {}}, **geometry)
     back = package.local.run("apply", image, operator={"adjoint": {"fbp": {}}}, **geometry)
     assert np.vdot(there, image) == pytest.approx(np.vdot(rays, back), rel=1e-9)
+
+
+@pytest.mark.parametrize("method", ["sirt", "sart", "cgls", "mlem", "fista", "landweber", "tv"])
+def test_a_checkpoint_goes_on_to_the_byte(tmp_path, method):
+    rays, given = scan_of(DISC * 1.0, 1, angles=30), dict(method=method, size=48, min=0)
+    state = tmp_path / "state.npy"
+    package.reconstruct(rays, iterations=5, checkpoint=state, **given)
+    package.reconstruct(rays, iterations=2, resume=state, checkpoint=state, **given)
+    assert np.array_equal(package.reconstruct(rays, iterations=4, resume=state, **given),
+                          package.reconstruct(rays, iterations=11, **given))
+    with pytest.raises(package.RadondError, match="other data"):
+        package.reconstruct(2 * rays, resume=state, **given)
+    with pytest.raises(package.RadondError, match="no checkpoint"):
+        package.reconstruct(rays, resume=state, **{**given, "size": 50})
+
+
+def test_the_service_keeps_a_checkpoint_under_a_name(server):
+    rays = scan_of(DISC * 1.0, 1, angles=30)
+    server.compute("reconstruct", rays, method="tv", iterations=5, checkpoint="state")
+    assert np.array_equal(
+        server.compute("reconstruct", rays, method="tv", iterations=5, resume="state"),
+        server.compute("reconstruct", rays, method="tv", iterations=10))
+    assert server.post("/v1/reconstruct", rays, checkpoint="state").problem(422)
+    server.delete("/v1/arrays/state").ok()

@@ -100,7 +100,7 @@ def test_a_command_survives_a_killed_shard(cluster, radond, tmp_path):
 def test_a_killed_command_is_picked_up_and_an_interrupted_one_cancels(cluster, site, radond,
                                                                       tmp_path):
     site.set_partition("DOWN")
-    for how, status, left in ((signal.SIGINT, 130, 0), (signal.SIGKILL, -9, 3)):
+    for how, status, left in ((signal.SIGINT, -2, 0), (signal.SIGKILL, -9, 3)):
         process = cluster.command("-o", "out.npy")
         until(lambda: len(site.tasks()) == 3)
         process.send_signal(how)
@@ -119,7 +119,7 @@ def test_a_killed_command_is_picked_up_and_an_interrupted_one_cancels(cluster, s
 def test_refusals_and_endless_failures_say_why(cluster, site, tmp_path):
     said = ending(cluster.command("-o", "out.h5", "--slurm-partition=absent"), 1)
     assert "invalid partition" in said
-    assert "backslash" in ending(cluster.command("-o", "a\\b.h5"), 1)
+    assert "backslash" in ending(cluster.command("-o", "a\\b.h5"), 2)
     said = ending(cluster.command("-o", "out.h5", "--slurm-program=/absent/radond",
                                   "--slurm-attempts=2"), 1)
     assert "failed 2 times (--slurm-attempts)" in said and "/absent/radond" in said

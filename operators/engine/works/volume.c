@@ -161,6 +161,21 @@ static rd_status shape_result(rd_spec *spec, rd_volume_work *v, rd_error *err) {
     return RD_OK;
 }
 
+/* A checkpoint is a second copy of a solver's arrays, for all slices at once. */
+static rd_status plan_checkpoints(rd_spec *spec, rd_volume_work *v, rd_error *err) {
+    const bool resumes = v->method->iterative && rd_inputs_get(spec->order.inputs, "resume");
+    spec->keeps_checkpoint = v->method->iterative && rd_settings_get(&spec->settings, "checkpoint");
+    const int copies = 1 + resumes + spec->keeps_checkpoint;
+    if (copies > 1 &&
+        (v->time_count || v->trial_centers.count || spec->scan->data.layout.items > 1))
+        return rd_fail(err, RD_EINVALID, resumes ? "resume" : "checkpoint",
+                       "a checkpoint is of one volume, and not of a series or a batch");
+    v->demands.whole_volume |= copies > 1;
+    v->demands.data_copies *= copies;
+    v->demands.volume_copies *= copies;
+    return RD_OK;
+}
+
 static rd_status resolve_method(rd_spec *spec, rd_volume_work *v, rd_error *err) {
     RD_CHECK(v->method->plan(v->method, spec->scan->geometry, &spec->settings, &v->demands, err));
     if (v->demands.iterations > spec->engine->options.max_iterations)
@@ -169,6 +184,7 @@ static rd_status resolve_method(rd_spec *spec, rd_volume_work *v, rd_error *err)
                        v->demands.iterations, spec->engine->options.max_iterations);
     if (v->method->iterative)
         RD_CHECK(arrange_images(spec, v, err));
+    RD_CHECK(plan_checkpoints(spec, v, err));
     RD_CHECK(choose_slices(spec->scan, v, err));
     return shape_result(spec, v, err);
 }

@@ -118,6 +118,12 @@ static rd_status put_slab(const rd_block *block, const rd_array *volume, rd_erro
     return st;
 }
 
+static rd_status put_checkpoint(rd_outcome *outcome, const rd_array *state, rd_error *err) {
+    const rd_box all = rd_box_whole(&state->space);
+    RD_CHECK(outcome->open_checkpoint(outcome->context, &state->space, &outcome->checkpoint, err));
+    return outcome->checkpoint->put(outcome->checkpoint, &all, state, err);
+}
+
 static rd_status compute_slab(const rd_block *block, rd_error *err) {
     const rd_spec *spec = block->spec;
     const rd_volume_work *v = spec->state;
@@ -125,6 +131,8 @@ static rd_status compute_slab(const rd_block *block, rd_error *err) {
     rd_box rays;
     rd_geometry *g = NULL;
     rd_array *data = NULL, *weights = NULL, *volume = NULL, *images[RD_IMAGE_ROLE_COUNT] = {NULL};
+    rd_array *resume = NULL, *checkpoint = NULL;
+    const rd_dataset *earlier = rd_inputs_get(spec->order.inputs, "resume");
     RD_TRY(slab_of(spec, block->first, block->count, &g, &rays, err));
     RD_TRY(take_item(block, &g, &rays, err));
     rd_box counted = rays;
@@ -150,11 +158,21 @@ static rd_status compute_slab(const rd_block *block, rd_error *err) {
     }
     const rd_space space = rd_geometry_volume(g, spec->dtype);
     RD_TRY(rd_array_new(block->lane->queue, &space, "volume", &volume, err));
+    if (earlier) {
+        const rd_box all = rd_box_whole(&earlier->data->space);
+        RD_TRY(rd_frames_load(earlier->data, &all, block->lane->queue, "resume", &resume, err));
+    }
+    job.resume = resume;
+    job.checkpoint = spec->keeps_checkpoint ? &checkpoint : NULL;
     RD_TRY(v->method->run(v->method, &job, volume, err));
+    if (checkpoint)
+        RD_TRY(put_checkpoint(block->outcome, checkpoint, err));
     RD_TRY(put_slab(block, volume, err));
 done:
     for (size_t i = 0; i < RD_IMAGE_ROLE_COUNT; i++)
         rd_array_free(images[i]);
+    rd_array_free(checkpoint);
+    rd_array_free(resume);
     rd_array_free(volume);
     rd_array_free(weights);
     rd_array_free(data);

@@ -14,7 +14,7 @@ from radond.library import (ALLOCATE, WATCH, Array, CArray, Progress, RadondErro
                             device, load, warn_of)
 
 FILES = ("data", "flat", "dark", "geometry", "parameters", "angles", "vectors", "shifts",
-         "weights", "start", "mask", "min", "max", "filter_gains")
+         "weights", "start", "mask", "min", "max", "resume", "filter_gains")
 ARRAYS = ("data", "flat", "dark", "weights", "start", "mask", "min", "max")
 
 
