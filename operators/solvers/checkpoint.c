@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { VERSION = 1, ROW_WORDS = 1024 };
+enum { FORMAT = 1, ROW_WORDS = 1024 };
 
 typedef struct {
     char kernels[48]; /* names the solver */
@@ -36,7 +36,7 @@ static rd_status move_parts(rd_run *run, action what, rd_buffer *whole, uint64_t
 }
 
 static rd_status describe(rd_run *run, header *h, rd_space *space, rd_error *err) {
-    *h = (header){.version = VERSION, .iterations = (uint32_t)run->iterations};
+    *h = (header){.version = FORMAT, .iterations = (uint32_t)run->iterations};
     snprintf(h->kernels, sizeof h->kernels, "%s", run->kernels);
     RD_CHECK(move_parts(run, COUNT, NULL, &h->bytes, err));
     *space =
@@ -60,7 +60,7 @@ rd_status rd_checkpoint_restore(rd_run *run, const rd_array *checkpoint, rd_erro
     RD_CHECK(describe(run, &own, &space, err));
     if (rd_space_equal(&space, &checkpoint->space))
         RD_CHECK(rd_buffer_read(run->op->queue, checkpoint->buffer, 0, sizeof saved, &saved, err));
-    if (saved.version != VERSION || saved.bytes != own.bytes || saved.iterations > INT32_MAX / 2 ||
+    if (saved.version != FORMAT || saved.bytes != own.bytes || saved.iterations > INT32_MAX / 2 ||
         memcmp(saved.kernels, own.kernels, sizeof own.kernels) != 0)
         return rd_fail(err, RD_EINVALID, "resume",
                        "resume is no checkpoint of this method, with these options and sizes, on "
