@@ -34,11 +34,11 @@ RD_OPTIONAL([BLOSC], [blosc], [OME-Zarr])
 
 dnl ./run.sh puts a VkFFT into the build folder where the release's own is too old.
 test -e vkfft/vkFFT.h && CPPFLAGS="$CPPFLAGS -isystem $PWD/vkfft"
-AC_CACHE_CHECK([for VkFFT 1.2.26], [rd_cv_vkfft], [AC_EGREP_CPP([return 10226;],
+AC_CACHE_CHECK([for VkFFT 1.2.26 or 1.3.4], [rd_cv_vkfft], [AC_EGREP_CPP([return 10(226|304);],
     [#define VKFFT_BACKEND 3
 #define CL_TARGET_OPENCL_VERSION 120
 #include <vkFFT.h>], [rd_cv_vkfft=yes], [rd_cv_vkfft=no])])
-test "$rd_cv_vkfft" = yes || AC_MSG_ERROR([vkFFT.h is missing, or is not version 1.2.26, which is
+test "$rd_cv_vkfft" = yes || AC_MSG_ERROR([vkFFT.h is missing, or is not version 1.2.26 or 1.3.4, which are
 known to work; install libvkfft-dev, or let ./run.sh get it])
 
 AC_ARG_VAR([PYTHON], [the Python that runs the black-box tests; it needs pytest and NumPy])

@@ -7,7 +7,7 @@ import pytest
 
 # The packages from PyPI are installed by the stage `peers`.
 EXCUSES = re.compile(r"this machine cannot|another stage of CI|"
-                     r"astra|gratopy|schemathesis")
+                     r"astra|gratopy|schemathesis|openapi_python_client|ome_zarr")
 
 # A shell starts background jobs with Ctrl-C ignored, and radond would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

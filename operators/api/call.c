@@ -1,6 +1,7 @@
 /* A request that a program puts together, and runs as the command line would. */
-#include "operators/api/host_array.h"
+#include "operators/api/callers_array.h"
 #include "operators/api/library.h"
+#include "operators/runtime/sharing.h"
 #include "operators/schema/schema.h"
 #include "operators/text/json.h"
 
@@ -73,14 +74,14 @@ static rd_status set_array(radond_call *call, const char *role, const radond_arr
     for (rd_input *input = request->inputs; input < request->inputs + request->input_count; input++)
         if (input->frames && strcmp(input->role, role) == 0 &&
             rd_space_equal(&input->frames->space, &space)) {
-            ((rd_host_input *)input->frames)->samples = array->samples;
+            ((rd_callers_input *)input->frames)->array = *array;
             return RD_OK;
         }
     RD_CHECK(check_unplanned(call, err));
     RD_CHECK(rd_request_add(request, role, &(rd_source){.name = role}, false, err));
-    return rd_host_input_new(&space, array->samples,
-                             (rd_host_input **)&request->inputs[request->input_count - 1].frames,
-                             err);
+    return rd_callers_input_new(
+        rd_queue_device(call->queue), &space, array,
+        (rd_callers_input **)&request->inputs[request->input_count - 1].frames, err);
 }
 
 radond_status radond_call_set_array(radond_call *call, const char *role,
@@ -112,6 +113,7 @@ static void tell_progress(void *context, double fraction) {
 typedef struct {
     void (*allocate)(void *context, radond_array *result);
     void *context;
+    rd_queue *queue;
 } allocator;
 
 static rd_status open_output(void *context, const rd_space *space, rd_output **out, rd_error *err) {
@@ -120,9 +122,10 @@ static rd_status open_output(void *context, const rd_space *space, rd_output **o
     memcpy(result.shape, space->dim, sizeof *space->dim * (size_t)space->rank);
     if (callers->allocate)
         callers->allocate(callers->context, &result);
-    return result.samples ? rd_host_output_new(space, result.samples, out, err)
-                          : rd_fail(err, RD_ETOOBIG, NULL, "no memory was given for the result, %s",
-                                    rd_space_text(space).text);
+    return result.samples || result.buffer
+               ? rd_callers_output_new(callers->queue, space, &result, out, err)
+               : rd_fail(err, RD_ETOOBIG, NULL, "no memory was given for the result, %s",
+                         rd_space_text(space).text);
 }
 
 static rd_status run(radond_call *call, rd_run_options options, rd_error *err) {
@@ -142,11 +145,24 @@ radond_status radond_call_run(radond_call *call,
                               void (*allocate)(void *context, radond_array *result),
                               void *context) {
     const locale_t callers = rd_library_enter();
-    return rd_library_leave(callers,
-                            run(call,
-                                (rd_run_options){.open_output = open_output,
-                                                 .context = &(allocator){allocate, context}},
-                                &rd_library_error));
+    return rd_library_leave(
+        callers, run(call,
+                     (rd_run_options){.open_output = open_output,
+                                      .context = &(allocator){allocate, context, call->queue}},
+                     &rd_library_error));
+}
+
+radond_status radond_call_run_after(radond_call *call, void *const *events, size_t count,
+                                    void (*allocate)(void *context, radond_array *result),
+                                    void *context, void **done) {
+    rd_device *device = rd_queue_device(call->queue);
+    radond_status status = rd_library_leave(
+        rd_library_enter(), rd_events_wait(device, events, count, &rd_library_error));
+    if (status == RADOND_OK)
+        status = radond_call_run(call, allocate, context);
+    return status ? status
+                  : rd_library_leave(rd_library_enter(),
+                                     rd_event_completed(device, done, &rd_library_error));
 }
 
 radond_status radond_call_save(radond_call *call, const char *path) {

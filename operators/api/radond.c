@@ -1,5 +1,6 @@
 /* The library's devices and errors. */
 #include "operators/api/library.h"
+#include "operators/runtime/sharing.h"
 
 #include <stdio.h>
 
@@ -33,7 +34,7 @@ const char *radond_error_parameter(void) {
     return rd_library_error.parameter;
 }
 
-static radond_status open_device(const char *options, const char *cache_dir,
+static radond_status open_device(const char *options, const char *cache_dir, void *queue,
                                  radond_device **device) {
     const locale_t callers = rd_library_enter();
     rd_error *err = &rd_library_error;
@@ -47,7 +48,12 @@ static radond_status open_device(const char *options, const char *cache_dir,
         RD_TRY(rd_settings_set(settings, "cache_dir", cache_dir, err));
     RD_TRY(rd_settings_check_names(settings,
                                    (const rd_param_group *const[]){&rd_engine_params, NULL}, err));
-    RD_TRY(rd_engine_open(settings, NULL, &(*device)->engine, err));
+    rd_runtime *runtime = NULL;
+    if (queue)
+        RD_TRY(rd_runtime_open(
+            &(rd_runtime_options){rd_settings_get(settings, "cache_dir"), NULL, queue}, &runtime,
+            err));
+    RD_TRY(rd_engine_open(settings, runtime, &(*device)->engine, err));
 done:
     if (st != RD_OK) {
         radond_device_close(*device);
@@ -59,11 +65,15 @@ done:
 radond_status radond_device_open(int index, const char *cache_dir, radond_device **device) {
     char options[32];
     snprintf(options, sizeof options, "device=%d", index);
-    return open_device(index == RADOND_FASTEST_DEVICE ? NULL : options, cache_dir, device);
+    return open_device(index == RADOND_FASTEST_DEVICE ? NULL : options, cache_dir, NULL, device);
 }
 
 radond_status radond_device_open_with(const char *options, radond_device **device) {
-    return open_device(options, NULL, device);
+    return open_device(options, NULL, NULL, device);
+}
+
+radond_status radond_device_open_on(void *queue, const char *options, radond_device **device) {
+    return open_device(options, NULL, queue, device);
 }
 
 const char *radond_device_name(const radond_device *device) {
@@ -76,4 +86,19 @@ void radond_device_close(radond_device *device) {
     rd_engine_close(&device->engine);
     rd_settings_free(&device->options);
     free(device);
+}
+
+radond_status radond_shared_new(radond_device *device, size_t bytes, radond_shared *shared) {
+    const locale_t callers = rd_library_enter();
+    rd_cuda_block block;
+    const rd_status st = rd_cuda_block_new(rd_runtime_device(device->engine.runtime, 0), bytes,
+                                           &block, &rd_library_error);
+    *shared = (radond_shared){block.memory, block.pointer, block.bytes, block.cuda_device};
+    return rd_library_leave(callers, st);
+}
+
+void radond_shared_free(radond_shared *shared) {
+    rd_cuda_block_free(
+        &(rd_cuda_block){shared->buffer, shared->cuda_pointer, .bytes = shared->bytes});
+    *shared = (radond_shared){0};
 }

@@ -46,6 +46,8 @@ const char *radond_error_parameter(void);
 radond_status radond_device_open(int index, const char *cache_dir, radond_device **device);
 /* The same with the command line's options, such as "device=1 max_memory=4G". */
 radond_status radond_device_open_with(const char *options, radond_device **device);
+/* The same on the device and in the context of a cl_command_queue, so as to take its buffers. */
+radond_status radond_device_open_on(void *queue, const char *options, radond_device **device);
 const char *radond_device_name(const radond_device *device);
 /* Free its scans and calls first. This and the two functions for that accept NULL. */
 void radond_device_close(radond_device *device);
@@ -69,12 +71,30 @@ radond_status radond_adjoint(radond_scan *scan, const void *projections, size_t 
 radond_status radond_reconstruct(radond_scan *scan, const char *parameters, const void *projections,
                                  size_t projection_bytes, void *image, size_t image_bytes);
 
+/* The same two for cl_mem buffers, which never pass through the host. The caller's work on them
+ * must have ended, and radond's has when they return. */
+radond_status radond_forward_buffers(radond_scan *scan, void *image, void *projections);
+radond_status radond_adjoint_buffers(radond_scan *scan, void *projections, void *image);
+
+/* Device memory that CUDA sees at `cuda_pointer`, and OpenCL as the cl_mem `buffer`. */
+typedef struct {
+    void *buffer;
+    unsigned long long cuda_pointer;
+    size_t bytes;
+    int cuda_device;
+} radond_shared;
+
+radond_status radond_shared_new(radond_device *device, size_t bytes, radond_shared *shared);
+void radond_shared_free(radond_shared *shared);
+
 /* A dense array in C order. `dtype` is a name such as "float32" or "uint16". */
 typedef struct {
     const char *dtype;
     int rank;
     size_t shape[8];
     void *samples;
+    void *buffer;      /* a cl_mem, in place of `samples` */
+    int fortran_order; /* only for a buffer */
 } radond_array;
 
 /* `operation` is a subcommand that computes: "reconstruct", "calibrate", "forward", ... */
@@ -95,10 +115,15 @@ void radond_call_watch(radond_call *call, int (*progress)(void *context, double 
 /* Ends the present run soon. Any thread or signal handler may call it. */
 void radond_call_cancel(radond_call *call);
 
-/* Once the result's shape is known, `allocate` sets its `samples`. An operation whose answer is a
- * document does not call it. */
+/* Once the result's shape is known, `allocate` sets its `samples` or `buffer`. An operation whose
+ * answer is a document does not call it. */
 radond_status radond_call_run(radond_call *call,
                               void (*allocate)(void *context, radond_array *result), void *context);
+/* The same once these cl_events have completed. It gives one of its own, which the caller releases.
+ */
+radond_status radond_call_run_after(radond_call *call, void *const *events, size_t count,
+                                    void (*allocate)(void *context, radond_array *result),
+                                    void *context, void **done);
 /* Writes the result as -o does, so it may be larger than the memory. */
 radond_status radond_call_save(radond_call *call, const char *path);
 /* The latest run's record as JSON, with its findings and warnings; or the answer's document. */

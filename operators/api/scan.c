@@ -134,17 +134,17 @@ done:
 
 static void give_memory(void *context, radond_array *result) {
     const radond_array *given = context;
-    result->samples =
-        result->rank == 3 && memcmp(result->shape, given->shape, sizeof given->shape) == 0
-            ? given->samples
-            : NULL;
+    if (result->rank == 3 && memcmp(result->shape, given->shape, sizeof given->shape) == 0)
+        *result = *given;
 }
 
-static radond_array array_of(const rd_space *space, const void *samples) {
+static radond_array array_of(const rd_space *space, const void *memory, bool is_buffer) {
     return (radond_array){rd_dtype_name(space->dtype),
                           3,
                           {space->dim[0], space->dim[1], space->dim[2]},
-                          (void *)samples};
+                          is_buffer ? NULL : (void *)memory,
+                          is_buffer ? (void *)memory : NULL,
+                          false};
 }
 
 static rd_status prepare(radond_scan *scan, operation op, const char *parameters,
@@ -162,10 +162,10 @@ static rd_status prepare(radond_scan *scan, operation op, const char *parameters
 
 static radond_status compute(radond_scan *scan, operation op, const char *parameters,
                              const void *image, size_t image_bytes, const void *projections,
-                             size_t projection_bytes) {
+                             size_t projection_bytes, bool are_buffers) {
     const locale_t callers = rd_library_enter();
-    radond_array arrays[2] = {array_of(&scan->image, image),
-                              array_of(&scan->projections, projections)};
+    radond_array arrays[2] = {array_of(&scan->image, image, are_buffers),
+                              array_of(&scan->projections, projections, are_buffers)};
     radond_status status = rd_library_leave(
         callers, prepare(scan, op, parameters, image_bytes, projection_bytes, &rd_library_error));
     if (status == RADOND_OK)
@@ -177,16 +177,26 @@ static radond_status compute(radond_scan *scan, operation op, const char *parame
 
 radond_status radond_forward(radond_scan *scan, const void *image, size_t image_bytes,
                              void *projections, size_t projection_bytes) {
-    return compute(scan, FORWARD, "", image, image_bytes, projections, projection_bytes);
+    return compute(scan, FORWARD, "", image, image_bytes, projections, projection_bytes, false);
 }
 
 radond_status radond_adjoint(radond_scan *scan, const void *projections, size_t projection_bytes,
                              void *image, size_t image_bytes) {
-    return compute(scan, ADJOINT, "", image, image_bytes, projections, projection_bytes);
+    return compute(scan, ADJOINT, "", image, image_bytes, projections, projection_bytes, false);
 }
 
 radond_status radond_reconstruct(radond_scan *scan, const char *parameters, const void *projections,
                                  size_t projection_bytes, void *image, size_t image_bytes) {
     return compute(scan, RECONSTRUCT, parameters ? parameters : "", image, image_bytes, projections,
-                   projection_bytes);
+                   projection_bytes, false);
+}
+
+radond_status radond_forward_buffers(radond_scan *scan, void *image, void *projections) {
+    return compute(scan, FORWARD, "", image, rd_space_bytes(&scan->image), projections,
+                   rd_space_bytes(&scan->projections), true);
+}
+
+radond_status radond_adjoint_buffers(radond_scan *scan, void *projections, void *image) {
+    return compute(scan, ADJOINT, "", image, rd_space_bytes(&scan->image), projections,
+                   rd_space_bytes(&scan->projections), true);
 }

@@ -1,6 +1,7 @@
 #include "operators/custom/kernel_dir.h"
 
 #include "operators/custom/draft.h"
+#include "operators/custom/gratopy.h"
 #include "operators/custom/model.h"
 
 #include <dirent.h>
@@ -12,7 +13,7 @@
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define MEMBERS                                                                                    \
     RD_DRAFT_MODES "version summary sources base_name volume_order projection_order planar_only "  \
-                   "local cache keep"
+                   "local cache keep gratopy"
 
 typedef struct {
     rd_custom_model custom;
@@ -78,6 +79,11 @@ static rd_status read_specification(specification *spec, const char *folder, rd_
     RD_CHECK(rd_member_sizes(json, "local", 1, custom->local, 3, err));
     RD_CHECK(read_order(json, "volume_order", &custom->fortran_volume, err));
     RD_CHECK(read_order(json, "projection_order", &custom->fortran_projections, err));
+    bool is_gratopys = false;
+    RD_CHECK(rd_member_flag(json, "gratopy", &is_gratopys, err));
+    custom->model.create = is_gratopys ? rd_gratopy_create : rd_custom_create;
+    if (is_gratopys && cJSON_GetArraySize(rd_json_get(json, "sources")) != 1)
+        return rd_fail(err, RD_EINVALID, "sources", "with gratopy, sources must be one file");
     return read_recipe(spec, folder, err);
 }
 

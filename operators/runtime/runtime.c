@@ -112,6 +112,21 @@ static rd_status choose_listed(rd_runtime *runtime, const char *list, rd_error *
     }
 }
 
+static rd_status adopt(rd_runtime *runtime, cl_command_queue queue, rd_error *err) {
+    cl_device_id id = NULL;
+    cl_context context = NULL;
+    clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &id, NULL);
+    clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    for (rd_device *device = runtime->found; device < runtime->found + runtime->found_count;
+         device++)
+        if (device->native.device == id) {
+            clRetainContext(device->native.context = context);
+            runtime->used[runtime->used_count++] = device;
+            return RD_OK;
+        }
+    return rd_fail(err, RD_EINVALID, NULL, "the queue is of no device that `radond devices` lists");
+}
+
 /* One context for all chosen devices of this one's platform. */
 static rd_status make_context(rd_runtime *runtime, rd_device *first, rd_error *err) {
     cl_platform_id platform = first->native.platform;
@@ -156,7 +171,9 @@ rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, r
     runtime->poisons_buffers = poison && strcmp(poison, "1") == 0;
     RD_TRY(find_cache_root(options->cache_dir, &cache_root, err));
     RD_TRY(find_devices(runtime, cache_root, err));
-    if (options->devices && *options->devices)
+    if (options->callers_queue)
+        RD_TRY(adopt(runtime, options->callers_queue, err));
+    else if (options->devices && *options->devices)
         RD_TRY(choose_listed(runtime, options->devices, err));
     else
         choose_fastest(runtime);

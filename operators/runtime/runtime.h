@@ -9,6 +9,7 @@ typedef struct rd_device rd_device;
 typedef struct {
     const char *cache_dir; /* NULL: $XDG_CACHE_HOME/radond or ~/.cache/radond */
     const char *devices;   /* "0,1"; NULL: the fastest GPU, else the CPU */
+    void *callers_queue;   /* a cl_command_queue, whose device and context are used instead */
 } rd_runtime_options;
 
 typedef struct {

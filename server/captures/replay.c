@@ -177,7 +177,7 @@ static rd_status make_arguments(replay *r, rd_error *err) {
 }
 
 static rd_status run(replay *r, rd_error *err) {
-    const rd_runtime_options options = {r->options.cache_dir, r->options.device};
+    const rd_runtime_options options = {r->options.cache_dir, .devices = r->options.device};
     if (r->options.source)
         RD_CHECK(use_edited_source(r, err));
     if (r->options.options)

@@ -199,7 +199,8 @@ static void try_comparing(findings *found, const char *number) {
     rd_runtime *runtime = NULL;
     rd_error err;
     found->comparisons = 0;
-    if (rd_runtime_open(&(rd_runtime_options){found->options.cache_dir, number}, &runtime, &err) ||
+    if (rd_runtime_open(&(rd_runtime_options){found->options.cache_dir, .devices = number},
+                        &runtime, &err) ||
         compare_kernels(found, rd_runtime_device(runtime, 0), &err))
         problem(found, "device %s cannot compare its kernels: %s", number, err.detail);
     else if (found->problems > problems_before)

@@ -47,7 +47,7 @@ static rd_status enter(job *j, rd_error *err) {
     RD_CHECK(rd_confine(cJSON_GetNumberValue(rd_json_get(j->document, "seconds")), memory,
                         &j->confinement, err));
     snprintf(device, sizeof device, "%zu", index);
-    RD_CHECK(rd_runtime_open(&(rd_runtime_options){"cache", device}, &j->runtime, err));
+    RD_CHECK(rd_runtime_open(&(rd_runtime_options){"cache", .devices = device}, &j->runtime, err));
     RD_CHECK(rd_queue_open(rd_runtime_device(j->runtime, 0), &j->queue, err));
     RD_CHECK(rd_profile_new(false, &j->profile, err));
     rd_queue_set_profile(j->queue, j->profile);

@@ -1,6 +1,8 @@
 """The conversions in docs/moving.md, on what each tool itself projects."""
 from types import SimpleNamespace
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -91,3 +93,21 @@ def test_gratopy(page, fan):
     agree(page, image, sinogram.get(), parameters)
     back = page.radond("adjoint", sinogram.get(), weighted=True, **parameters)
     assert relative_error(back, gratopy.backprojection(sinogram, settings).get()) < 0.02
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_gratopys_own_kernels_run_as_a_model(radond, tmp_path, dtype):
+    gratopy = pytest.importorskip("gratopy")
+    import pyopencl.array
+    (tmp_path / "radon.cl").write_text((Path(gratopy.__file__).parent / "radon.cl").read_text())
+    (tmp_path / "radon.json").write_text('{"sources": ["radon.cl"], "gratopy": true}')
+    queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
+    settings = gratopy.ProjectionSettings(queue, gratopy.RADON, (40, 40), 30, n_detectors=60,
+                                          image_width=40, detector_width=60)
+    image = np.random.default_rng(0).random((40, 40)).astype(dtype)
+    theirs = gratopy.forwardprojection(pyopencl.array.to_device(queue, image), settings).get()
+    np.save(tmp_path / "in.npy", np.stack([image, 2 * image]))
+    words = f"--kernel-dir=. --model=radon --angles=30 --bins=60 --dtype={dtype}".split()
+    radond("forward", "in.npy", "-o", "out.npy", "--angle-range=-180", *words)
+    assert relative_error(np.load(tmp_path / "out.npy")[:, 1], 2 * theirs.T) < 1e-5
+    radond("dot-test", "--size=2,30,40", *words)

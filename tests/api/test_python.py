@@ -146,3 +146,32 @@ def test_the_training_example_learns():
     import runpy
     losses = runpy.run_path(os.path.dirname(__file__) + "/../../docs/examples/train.py")["losses"]
     assert np.mean(losses[-10:]) < 0.6 * np.mean(losses[:3])
+
+
+@pytest.mark.parametrize("order, dtype", [("C", "float32"), ("F", "float64")])
+def test_pyopencl_arrays_stay_on_their_device(order, dtype):
+    opencl = pytest.importorskip("pyopencl")
+    from pyopencl.array import to_device
+    queue = opencl.CommandQueue(opencl.create_some_context(interactive=False))
+    rays = package.forward(to_device(queue, IMAGE.astype(dtype, order)), angles=40, dtype=dtype)
+    assert rays.queue == queue and rays.flags.f_contiguous == (order == "F")
+    assert np.allclose(rays.get(), package.forward(IMAGE, angles=40), atol=1e-4)
+    assert np.allclose(package.reconstruct(rays, log=False, center="middle").get(),
+                       package.reconstruct(rays.get(), log=False, center="middle"), atol=1e-5)
+    with pytest.raises(package.RadondError, match="dense"):
+        package.forward(rays[1:, 1:])
+
+
+def test_cuda_tensors_give_what_host_tensors_do():
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("this machine cannot run CUDA")
+    from radond.torch import FBP, Projector
+    cone = Projector(size=20, angles=9, type="cone", source_origin=60, source_detector=90)
+    for module, shape in ((Projector(size=20, angles=9), (3, 20, 20)), (cone, (2, 20, 20, 20)),
+                          (FBP(size=20, angles=9, bins=30), (3, 9, 30))):
+        tensors = [torch.linspace(0, 9, int(np.prod(shape)), device=place).sin().reshape(shape)
+                   .requires_grad_() for place in ("cpu", "cuda")]
+        for tensor in tensors:
+            module(tensor).square().sum().backward()
+        assert torch.allclose(tensors[0].grad, tensors[1].grad.cpu(), rtol=1e-3, atol=1e-3)

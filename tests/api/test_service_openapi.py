@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from radond_driver import npy
-from service_support import disc, ended, look, submit
+from service_support import core, disc, ended, look, submit
 
 CHECKS = ("not_a_server_error,status_code_conformance,content_type_conformance,"
           "response_headers_conformance,response_schema_conformance,unsupported_method")
@@ -51,3 +52,41 @@ def test_generated_requests(start_server, tmp_path):
         cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert look(server, "/v1/health")["status"] == "ok"
+
+
+def test_a_generated_client_has_every_operation_and_reconstructs(server, tmp_path, monkeypatch):
+    pytest.importorskip("openapi_python_client")
+    document = server.get("/v1/openapi.json")
+    (tmp_path / "api.json").write_bytes(document.body)
+    subprocess.run([sys.executable, "-m", "openapi_python_client", "generate", "--meta=none",
+                    "--path=api.json", "--output-path=generated"], cwd=tmp_path, check=True)
+    count = sum(len(set(path) - {"parameters"}) for path in document.json()["paths"].values())
+    assert len(list((tmp_path / "generated/api/default").glob("[a-z]*.py"))) == count
+    monkeypatch.syspath_prepend(tmp_path)
+    from generated import Client, models
+    from generated.api.default import reconstruct
+    client = Client(server.url, httpx_args={"trust_env": False})
+    answer = reconstruct.sync(client=client, body=models.JsonRequest(data=disc().tolist()))
+    assert core(np.array(answer.data)) == pytest.approx(1, abs=0.01)
+
+
+def test_a_form_may_have_unquoted_names(server):
+    body = (b"--b\r\nContent-Disposition: form-data; name=filter\r\n\r\nhann\r\n--b\r\n"
+            b"Content-Disposition: form-data; name=data; filename=a.npy; filename*=utf-8''a.npy"
+            b"\r\n\r\n" + npy(disc()) + b"\r\n--b--\r\n")
+    reply = server.post("/v1/reconstruct", body,
+                        headers={"Content-Type": 'multipart/form-data; boundary="b"'})
+    assert np.array_equal(reply.array(), server.compute("reconstruct", disc(), filter="hann"))
+
+
+@pytest.mark.parametrize("version", ["0.4", "0.5"])
+def test_ome_zarr_follows_its_specification(radond, tmp_path, version):
+    pytest.importorskip("ome_zarr")
+    import zarr
+    from ome_zarr_models import open_ome_zarr
+    np.save(tmp_path / "in.npy", np.stack([disc()] * 4, axis=1))
+    for name in "v.npy", "v.zarr":
+        radond("reconstruct", "in.npy", "-o", name, "--size=600", "--zarr-version", version)
+    group = zarr.open_group(tmp_path / "v.zarr", mode="r")
+    assert "v" + version.replace(".", "") in type(open_ome_zarr(group)).__module__
+    assert np.array_equal(group["0"], np.load(tmp_path / "v.npy")) and group["1"].shape[-1] == 300

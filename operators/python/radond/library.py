@@ -37,7 +37,12 @@ class Finding(RadondWarning):
 
 class CArray(ctypes.Structure):
     _fields_ = [("dtype", c_char_p), ("rank", c_int), ("shape", c_size_t * 8),
-                ("samples", c_void_p)]
+                ("samples", c_void_p), ("buffer", c_void_p), ("fortran_order", c_int)]
+
+
+class CShared(ctypes.Structure):
+    _fields_ = [("buffer", c_void_p), ("cuda_pointer", ctypes.c_ulonglong), ("bytes", c_size_t),
+                ("cuda_device", c_int)]
 
 
 class CShape(ctypes.Structure):
@@ -52,6 +57,11 @@ SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "error_parameter": (c_char_p, []),
     "parameters": (c_char_p, [c_char_p]),
     "device_open_with": (c_int, [c_char_p, c_void_p]),
+    "device_open_on": (c_int, [c_void_p, c_char_p, c_void_p]),
+    "shared_new": (c_int, [c_void_p, c_size_t, POINTER(CShared)]),
+    "shared_free": (None, [POINTER(CShared)]),
+    "forward_buffers": (c_int, [c_void_p] * 3),
+    "adjoint_buffers": (c_int, [c_void_p] * 3),
     "scan_new": (c_int, [c_void_p, c_char_p, c_void_p]),
     "scan_free": (None, [c_void_p]),
     "image_shape": (CShape, [c_void_p]),

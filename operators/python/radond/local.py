@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from radond import sharing
 from radond.library import (ALLOCATE, WATCH, Array, CArray, Progress, RadondError, as_text, check,
                             device, load, warn_of)
 
@@ -48,15 +49,23 @@ def array_in(name: str, value: object) -> Array | None:
 class Call:
     """One computation of radond.h."""
 
-    def __init__(self, operation: str, progress: Progress | None) -> None:
+    def __init__(self, operation: str, progress: Progress | None, data: Any) -> None:
         self.handle = ctypes.c_void_p()
-        self.progress = progress
+        self.progress, self.data = progress, data
+        self.blocks = sharing.own_blocks()
         self.arrays: list[Array] = []
-        self.result: Array | None = None
+        self.result: Any = None
         self.failure: BaseException | None = None
-        check(load().radond_call_new(device(), operation.encode(), ctypes.byref(self.handle)))
+        where = sharing.device_on(data.queue) if sharing.is_opencl(data) else device()
+        check(load().radond_call_new(where, operation.encode(), ctypes.byref(self.handle)))
 
-    def give(self, name: str, value: object) -> None:
+    def give(self, name: str, value: Any) -> None:
+        if sharing.is_opencl(value) or sharing.is_shared_tensor(value):
+            described = (sharing.describe_opencl(value) if sharing.is_opencl(value)
+                         else sharing.describe_tensor(self.blocks, name, value))
+            return check(load().radond_call_set_array(self.handle, name.encode(), described))
+        if getattr(value, "is_cuda", False):
+            value = value.cpu()
         paths = files_in(name, value)
         array = None if paths else array_in(name, value)
         for path in paths:
@@ -78,8 +87,17 @@ class Call:
         return self.failure is not None
 
     def allocate(self, wanted: CArray) -> None:
-        self.result = np.empty(wanted.shape[:wanted.rank], wanted.dtype.decode())
-        wanted.samples = self.result.ctypes.data
+        shape, dtype = tuple(wanted.shape[:wanted.rank]), wanted.dtype.decode()
+        if sharing.is_opencl(self.data):
+            self.result = sharing.new_opencl(self.data, shape, dtype)
+            room = sharing.describe_opencl(self.result)
+        elif sharing.is_shared_tensor(self.data):
+            self.result, room = sharing.tensor_in(self.blocks, "result", self.data, shape, dtype)
+        else:
+            self.result = np.empty(shape, dtype)
+            room = CArray(samples=self.result.ctypes.data)
+        wanted.samples, wanted.buffer = room.samples, room.buffer
+        wanted.fortran_order = room.fortran_order
 
     def compute(self, output: str | os.PathLike[str] | None) -> None:
         progress = self.progress or float
@@ -106,7 +124,7 @@ class Call:
 def run(operation: str, data: object, output: str | os.PathLike[str] | None = None,
         progress: Progress | None = None, **given: object) -> Any:
     """Gives the array; or the record, when the answer is a document or went to `output`."""
-    call = Call(operation, progress)
+    call = Call(operation, progress, data)
     try:
         for name, value in {"data": data, **given}.items():
             call.give(name, value)
@@ -114,6 +132,8 @@ def run(operation: str, data: object, output: str | os.PathLike[str] | None = No
     finally:
         load().radond_call_free(call.handle)
     warn_of(record)
+    if sharing.is_shared_tensor(call.result):
+        return sharing.settled(call.result.clone())
     return record if call.result is None else call.result
 
 

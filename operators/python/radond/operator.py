@@ -4,6 +4,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 import math
+import sys
 import threading
 import warnings
 import weakref
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from radond import sharing
 from radond.library import Array, RadondError, RadondWarning, as_words, check, device, load
 
 Shape = tuple[int, ...]
@@ -40,8 +42,12 @@ class Linear:
             _require(inner.range, self.domain)
             return Linear(inner.domain, self.range, self.dtype, lambda x: self @ (inner @ x),
                           lambda y: inner.T @ (self.T @ y))
-        array = np.asarray(other).astype(self.dtype, casting="same_kind", copy=False)
-        _require(array.shape[-len(self.domain):], self.domain)
+        array: Any = other
+        if sharing.is_shared_tensor(array):
+            array = array.to(getattr(sys.modules["torch"], self.dtype.name))
+        else:
+            array = np.asarray(array).astype(self.dtype, casting="same_kind", copy=False)
+        _require(tuple(array.shape[-len(self.domain):]), self.domain)
         return self._forward(array)
 
     def __add__(self, other: Linear) -> Linear:
@@ -85,8 +91,19 @@ class Scan:
         self.image = tuple(load().radond_image_shape(self.handle).size)
         self.projections = tuple(load().radond_projection_shape(self.handle).size)
 
+    def project_tensor(self, tensor: Any, transposed: bool) -> Any:
+        blocks, shape = sharing.own_blocks(), self.image if transposed else self.projections
+        given = sharing.describe_tensor(blocks, "data", tensor)
+        result, room = sharing.tensor_in(blocks, "result", tensor, shape, given.dtype.decode())
+        function = load().radond_adjoint_buffers if transposed else load().radond_forward_buffers
+        with self.lock:
+            check(function(self.handle, given.buffer, room.buffer))
+        return sharing.settled(result.clone())
+
     def project(self, array: Array, transposed: bool) -> Array:
         device()
+        if sharing.is_shared_tensor(array):
+            return self.project_tensor(array, transposed)
         array = np.ascontiguousarray(array)
         result = np.empty(self.image if transposed else self.projections, array.dtype)
         function = load().radond_adjoint if transposed else load().radond_forward
@@ -120,7 +137,8 @@ class Operator(Linear):
         given, wanted = (self.range, self.domain) if transposed else (self.domain, self.range)
         batch = array.reshape(-1, *given)
         if not self._is_flat:
-            result = np.stack([self._scans[1].project(item, transposed) for item in batch])
+            stack = sys.modules["torch"].stack if sharing.is_shared_tensor(batch) else np.stack
+            result = stack([self._scans[1].project(item, transposed) for item in batch])
         elif transposed:
             result = self._stack(len(batch)).project(batch.swapaxes(0, 1), True)
         else:

@@ -1,25 +1,24 @@
 """Projection and filtered backprojection as differentiable PyTorch modules."""
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 
-from radond.library import Array, RadondWarning
+from radond.library import Array
 from radond.local import run
 from radond.operator import Linear, Operator
+from radond.sharing import is_shared_tensor
 
 
 class _Apply(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, *given: Any, **_: Any) -> torch.Tensor:
         tensor, operator = given
-        if tensor.device.type != "cpu":
-            warnings.warn("tensors on a GPU are copied through the host", RadondWarning)
         context.operator = operator
+        if is_shared_tensor(tensor):
+            return operator @ tensor.detach()
         return torch.from_numpy(operator @ tensor.detach().cpu().numpy()).to(tensor.device)
 
     @staticmethod
@@ -73,7 +72,7 @@ def _fbp(filter: str = "ramp", **geometry: Any) -> Linear:
 
     def transposed(batch: Array) -> Array:
         stack = apply({"adjoint": fbp}, batch.reshape(-1, *size)).reshape(views, -1, bins)
-        return np.swapaxes(stack, 0, 1).reshape(batch.shape[:-2] + (views, bins))
+        return stack.swapaxes(0, 1).reshape(batch.shape[:-2] + (views, bins))
 
     return Linear(projector.range, size, projector.dtype, backproject, transposed)
 
