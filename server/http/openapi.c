@@ -58,6 +58,11 @@ static cJSON *parameter_schemas(const rd_route *route) {
         add_method_schemas(route->operation, properties);
     else if (route->query)
         rd_group_add_schemas(route->query, properties);
+    /* A generated client would send each `default`, and so overrule what a file says. */
+    cJSON *schema = NULL;
+    cJSON_ArrayForEach (schema, properties)
+        if (rd_json_get(schema, "default"))
+            put(schema, "x-default", cJSON_DetachItemFromObjectCaseSensitive(schema, "default"));
     return properties;
 }
 

@@ -108,6 +108,6 @@ def test_gratopys_own_kernels_run_as_a_model(radond, tmp_path, dtype):
     theirs = gratopy.forwardprojection(pyopencl.array.to_device(queue, image), settings).get()
     np.save(tmp_path / "in.npy", np.stack([image, 2 * image]))
     words = f"--kernel-dir=. --model=radon --angles=30 --bins=60 --dtype={dtype}".split()
-    radond("forward", "in.npy", "-o", "out.npy", "--angle-range=-180", *words)
+    radond("forward", "in.npy", "-o", "out.npy", "--angle-start=-180", *words)
     assert relative_error(np.load(tmp_path / "out.npy")[:, 1], 2 * theirs.T) < 1e-5
     radond("dot-test", "--size=2,30,40", *words)

@@ -137,7 +137,8 @@ def test_a_job_shows_progress_and_survives_a_killed_shard(cluster, radond, tmp_p
     assert cluster.history("%K") == ["0", "1", "2", "2"]
     assert metric(service, "tasks_started_total") == 0
     assert_as_on_one_machine(radond, tmp_path, service.get(job + "/result").array(), *SLOW_FLAGS)
-    until(lambda: names_in(service.data_dir / "jobs" / outcome["id"]) == ["result"])
+    until(lambda: names_in(service.data_dir / "jobs" / outcome["id"])
+          == ["history.json", "result"])
 
 
 def test_named_arrays_go_in_and_out_and_small_jobs_stay_here(cluster, radond, tmp_path):

@@ -38,7 +38,7 @@ def center_and_search(service, name, **parameters):
 
 
 def test_a_stored_scan_is_searched_once(start_server):
-    server = start_server("--max-resident", "0")  # so that examining shows as an upload
+    server = start_server("--max-resident", "1")  # so that examining shows as an upload
     for center in 29, 34:
         scan = io.BytesIO()
         write_scan(scan, counts(center))

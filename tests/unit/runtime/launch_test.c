@@ -95,6 +95,10 @@ TEST(launch, rebuilds_with_a_smaller_group_until_it_fits) {
                           .local = {128},
                           .fit_local = true,
                           RD_ARGS(RD_BUF(out))};
+    if (strncmp(rd_queue_info(test_queue())->driver, "6.", 2) == 0) {
+        test_skip("fitting a group", "PoCL 6 does not tell a kernel's local memory");
+        return;
+    }
     OK(rd_launch(test_queue(), &call, ERR));
     EXPECT(*(const int *)test_buffer_contents(out) == 32032);
 }
