@@ -28,10 +28,10 @@ static coord weight(int weights, view v, long bin, long column, long row) {
 
 /* The indices in [0, count) that are within reach / rate of `middle`; all, if rate <= 0. */
 static long2 within(coord middle, coord reach, coord rate, ulong count) {
-    if (rate <= 0)
-        return (long2)(0, count);
-    return (long2)(clamp(middle - reach / rate + 1, (coord)0, (coord)count),
-                   clamp(middle + reach / rate + 1, (coord)0, (coord)count));
+    /* A branch here makes PoCL 6's compiler abort. */
+    const coord radius = rate > 0 ? reach / rate : INFINITY;
+    return (long2)(clamp(middle - radius + 1, (coord)0, (coord)count),
+                   clamp(middle + radius + 1, (coord)0, (coord)count));
 }
 
 static coord sum_along_ray(global const real *image, ulong height, ulong width, int weights, view v,

@@ -66,7 +66,9 @@ def test_a_generated_client_has_every_operation_and_reconstructs(server, tmp_pat
     from generated import Client, models
     from generated.api.default import reconstruct
     client = Client(server.url, httpx_args={"trust_env": False})
-    answer = reconstruct.sync(client=client, body=models.JsonRequest(data=disc().tolist()))
+    body = models.ReconstructJsonBody.from_dict({"data": disc().tolist()})
+    answer = reconstruct.sync(client=client, body=body)
+    assert not isinstance(answer, models.Problem), answer
     assert core(np.array(answer.data)) == pytest.approx(1, abs=0.01)
 
 

@@ -107,7 +107,7 @@ def everyday(bench: Bench) -> Iterator[Figure]:
     write_h5(folder / "scan.h5", frames)
     write_h5(folder / "gzip.h5", frames, chunks)
     write_series(folder / "frames", frames)
-    del frames, chunks
+    frames, chunks = frames[:0].copy(), []  # frees their memory
     plain = command_seconds(folder, "scan.h5", "out.tif", "--method=fourier")
     yield Figure(f"`fourier`, a raw scan of {views} × {rows} × {bins} to one TIFF", plain, "s",
                  check=compare(middle_value(folder / "out.tif", bins), np.array(1.5), "the ball"))

@@ -14,8 +14,7 @@ from radond.sharing import is_shared_tensor
 
 class _Apply(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, *given: Any, **_: Any) -> torch.Tensor:
-        tensor, operator = given
+    def forward(context: Any, tensor: Any, operator: Linear) -> Any:  # type: ignore[override]
         context.operator = operator
         if is_shared_tensor(tensor):
             return operator @ tensor.detach()
