@@ -294,7 +294,8 @@ def test_damaged_hdf5_files_do_not_end_the_service(start_server):
             statuses.add(server.put("/v1/arrays/damaged", damaged).status)
     assert 400 in statuses and max(statuses) < 500
     longer_chunks = file[:chunk_shape] + b"\2" + file[chunk_shape + 1:]
-    assert "stated size" in refusal(server, longer_chunks, 400)
+    detail = refusal(server, longer_chunks, 400)
+    assert "stated size" in detail or "ever written" in detail  # HDF5 1.14 finds no chunk
 
 
 @pytest.mark.parametrize("dtype, shape", [("u2", (2101, 2003)), ("u1", (901, 703))])

@@ -82,6 +82,8 @@ def test_a_virtual_grid_runs_and_replays(service, radond, tmp_path):
 def test_a_group_shrinks_until_the_kernel_fits(service):
     [device] = [device for device in service.get("/v1/devices").json()["devices"]
                 if device["in_use"]]
+    if device["driver"].startswith("6."):
+        pytest.skip("this machine cannot tell a kernel's local memory, as PoCL 6 does not")
     source = """kernel void k(global int *out) {
         local int cells[RD_LOCAL_0 * EACH];
         cells[get_local_id(0) * out[1]] = RD_LOCAL_0;
@@ -159,4 +161,8 @@ def test_a_kernel_gets_no_network_socket(cpu_service):
     }"""
     if not run(cpu_service, source, OUT).ok().json()["confined"]["system_calls"]:
         pytest.skip("this machine cannot use seccomp")
-    assert fetch(cpu_service, "out")[0] == -errno.EPERM
+    refusal = fetch(cpu_service, "out")[0]
+    run(cpu_service, source.replace("41L", "39L"), OUT).ok()  # getpid
+    if fetch(cpu_service, "out")[0] == 0:
+        pytest.skip("this machine cannot make a system call from a kernel")
+    assert refusal == -errno.EPERM
