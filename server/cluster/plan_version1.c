@@ -15,7 +15,9 @@ typedef struct {
 static void add_file(sums *s, const char *path) {
     struct stat status;
     if (stat(path, &status) == 0)
-        *s = (sums){s->bytes + (uint64_t)status.st_size, s->seconds + (uint64_t)status.st_mtim.tv_sec, s->nanoseconds + (uint64_t)status.st_mtim.tv_nsec};
+        *s = (sums){s->bytes + (uint64_t)status.st_size,
+                    s->seconds + (uint64_t)status.st_mtim.tv_sec,
+                    s->nanoseconds + (uint64_t)status.st_mtim.tv_nsec};
 }
 
 static void hash_file(rd_hash *hash, const rd_source *file) {
@@ -56,7 +58,8 @@ rd_digest rd_version1_fingerprint(const rd_computation *computation) {
         hash_file(&hash, &request->inputs[i].source);
     }
     for (size_t i = 0; i < RD_COUNT(roles); i++)
-        for (const rd_input_array *input = rd_computation_inputs(computation)->first; input; input = input->next)
+        for (const rd_input_array *input = rd_computation_inputs(computation)->first; input;
+             input = input->next)
             if (input->path && strcmp(input->role, roles[i]) == 0)
                 hash_file(&hash, input->sources);
     rd_settings_free(&settings);
