@@ -82,6 +82,7 @@ def test_no_parameter_is_accepted_and_then_ignored(server, tmp_path):
     same_by_design = {"async", "profile", "capture", "strict", "overwrite", "format", "repair",
                       "reverse", "log", "capture_limit", "order"}
     same_by_design |= {"least_beam", "zingers", "stripes", "stripe_snr"}  # the scan is clean
+    same_by_design |= {"precision"}  # the answer says which ran
     ignored = []
     for name, schema in package.parameters().items():
         value = other_value(schema)
