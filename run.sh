@@ -20,7 +20,7 @@ test_packages=(curl jq openssl python3-pytest python3-numpy python3-scipy python
     python3-astropy python3-zarr)
 # The tests that need one of these say so when it is absent.
 optional_test_packages=(chromium chromium-driver groff-base oclgrind python3-prometheus-client
-    imagej snakemake python3-torch)
+    imagej libgsf-bin snakemake python3-torch)
 
 set_up() {
     "$root/server/packaging/install-packages.sh" "$@" >&2

@@ -1,5 +1,7 @@
 """Files as other programs write them give the same array, or a refusal that names the cause."""
 import json
+import shutil
+import subprocess
 import zlib
 
 import fabio
@@ -217,3 +219,30 @@ def test_flats_come_from_anywhere(inspect, tmp_path):
     for words, count in (["ob_0.tif", "ob_1.tif", "ob_2.tif"], 3), (["other.h5"], 5), (
             ["other.h5::/exchange/data"], 7):
         assert inspect("data.npy", "--flat", *words)["assumed"]["flats"] == count
+
+
+@pytest.mark.skipif(not shutil.which("gsf"), reason="libgsf-bin is not installed")
+def test_a_zeiss_scan_gives_the_right_volume(radond, server, tmp_path):
+    shifts = np.random.default_rng(0).integers(-3, 4, 240)[:, None] * [1, 0]
+    frames = counts(np.exp(-project(-FULL_TURN, source=200, shifts=shifts)))
+    whole = dict(ImageWidth=128, ImageHeight=4, NoOfImages=240, ImagesTaken=240, DataType=5,
+                 XrayGeometry=1, AcquisitionMode=0)
+    real = dict(Angles=FULL_TURN, PixelSize=50, StoRADistance=[-10] * 240, DtoRADistance=[30] * 240)
+    streams = {**{f"ImageInfo/{name}": np.uint32(value) for name, value in whole.items()},
+               **{f"ImageInfo/{name}": np.float32(value) for name, value in real.items()},
+               **{f"ImageData{i // 100 + 1}/Image{i + 1}": frames[i] for i in range(240)},
+               "ReferenceData/Image": flats()[0], "ReferenceData/DataType": np.uint32(5),
+               "Alignment/X-Shifts": np.float32(-shifts[:, 0]),
+               "Alignment/Y-Shifts": np.zeros(240, "f4"),
+               "ReconSettings/CenterShift": np.float32(-1.75)}
+    for name, value in streams.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(value.tobytes())
+    subprocess.run(["gsf", "createole", "s.txrm", *{name.split("/")[0] for name in streams}],
+                   cwd=tmp_path, check=True, capture_output=True)
+    radond("reconstruct", "s.txrm", "-o", "v.npy")
+    right = server.compute("reconstruct", npy(project(-FULL_TURN, source=200)), type="cone",
+                           source_origin=10, center=65.25, source_detector=40,
+                           detector_spacing=0.2, angle_range=-360)
+    difference = (np.load(tmp_path / "v.npy") - right)[:, 24:104, 24:104]
+    assert np.linalg.norm(difference) < 0.03 * np.linalg.norm(right)

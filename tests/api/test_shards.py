@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from radond_driver import RADOND
+from radond_driver import RADOND, environment
 from service_support import until
 from shapes import CONE, relative_error
 from shard_support import (CENTER, ROWS, document_of, is_virtual, names_in, spot_values, volume_of,
@@ -222,3 +222,18 @@ def test_the_first_format_still_joins_and_a_later_one_is_refused(radond, tmp_pat
     for change, message in ((dict(version=3), "later release"), (dict(shards=4), "damaged")):
         (folder / "plan.json").write_text(json.dumps(plan | change))
         refused(radond("join", "-o", "out.h5", check=False), message)
+
+
+def test_a_held_array_on_another_cluster_is_reported_and_cancelled_there(tmp_path):
+    answers = dict(sbatch="test $1 = --version || touch held; echo '7;far'", scancel="rm held",
+                   squeue="test ! -e held || printf '%s.queued:JobHeldUser\\n' 0 1")
+    for name, answer in answers.items():
+        (tmp_path / name).write_text(f'#!/bin/sh\necho "$@" >>{name}.log\n{answer}\n')
+        (tmp_path / name).chmod(0o755)
+    words = ["reconstruct", "scan.h5", "-o", "out.h5", "--executor=slurm", "--shards=2",
+             "--slurm-poll=0.1", "--slurm-options=--clusters=far"]
+    with subprocess.Popen([RADOND, *words], cwd=tmp_path, stderr=subprocess.PIPE, text=True,
+                          env=environment({"PATH": f"{tmp_path}:/usr/bin:/bin"})) as process:
+        assert any("JobHeldUser" in line for line in process.stderr)
+        process.terminate()
+    assert all("--clusters=far" in (tmp_path / f"{name}.log").read_text() for name in answers)
