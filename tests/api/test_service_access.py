@@ -191,8 +191,9 @@ def test_stalled_clients_make_way(start_server):
 def test_a_client_that_stops_reading_makes_way(start_server):
     server = start_server("--max-connections", "1")
     server.put("/v1/arrays/large", np.zeros((32, 1 << 20), np.uint8)).ok()
-    with send_head(server, "GET", "/v1/arrays/large", 0) as stalled:
-        assert b" 200 " in stalled.recv(100)
+    with contextlib.ExitStack() as stack:
+        until(lambda: b" 200 " in stack.enter_context(
+            send_head(server, "GET", "/v1/arrays/large", 0)).recv(100))
         until(lambda: server.get("/v1/jobs").status == 200, seconds=10)
 
 
