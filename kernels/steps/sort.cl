@@ -10,6 +10,13 @@
 #define FENCE CLK_GLOBAL_MEM_FENCE
 #endif
 
+/* On a CPU a group is one work-item, and PoCL 6 aborts on barriers in such a group's loops. */
+#if RD_GPU
+#define WAIT_FOR_GROUP barrier(FENCE)
+#else
+#define WAIT_FOR_GROUP
+#endif
+
 typedef LANES_OF(uint) indices;
 
 /* Puts the smaller key first, in every lane. */
@@ -35,7 +42,7 @@ static inline void sort_tile(TILE lanes *keys, TILE indices *views, uint count) 
                 if (second < count)
                     exchange(keys, views, first, second);
             }
-            barrier(FENCE);
+            WAIT_FOR_GROUP;
         }
 }
 
@@ -57,14 +64,14 @@ __kernel void sort_columns(__global real *values, __global uint *origins, ulong 
                     values[min(first + lane, columns - 1) * count + i];
         for (uint i = get_local_id(0); i < count; i += get_local_size(0))
             views[i] = i;
-        barrier(FENCE);
+        WAIT_FOR_GROUP;
         sort_tile(keys, views, count);
         for (uint lane = 0; lane < LANES && first + lane < columns; lane++)
             for (uint i = get_local_id(0); i < count; i += get_local_size(0)) {
                 values[(first + lane) * count + i] = each_key[(ulong)i * LANES + lane];
                 origins[(first + lane) * count + i] = each_view[(ulong)i * LANES + lane];
             }
-        barrier(FENCE);
+        WAIT_FOR_GROUP;
     }
 }
 

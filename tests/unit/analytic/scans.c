@@ -149,7 +149,8 @@ static void close_gpu(void) {
 
 rd_array *as_on_a_gpu(const rd_array *array) {
     if (!gpu_runtime) {
-        const rd_runtime_options options = {getenv("RADOND_CACHE_DIR"), getenv("RADOND_DEVICE")};
+        const rd_runtime_options options = {getenv("RADOND_CACHE_DIR"),
+                                            .devices = getenv("RADOND_DEVICE")};
         const bool already_set = getenv("RADOND_AS_GPU");
         setenv("RADOND_AS_GPU", "1", 0);
         const rd_status opened = rd_runtime_open(&options, &gpu_runtime, ERR);

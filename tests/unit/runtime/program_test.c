@@ -38,7 +38,8 @@ static rd_status build_answer(void *device, size_t item, rd_error *err) {
 /* Starts afresh on the folder, and has four threads ask for one program. */
 static rd_program_counts counts_after_restart(const char *folder) {
     rd_runtime *runtime = NULL;
-    OK(rd_runtime_open(&(rd_runtime_options){folder, getenv("RADOND_DEVICE")}, &runtime, ERR));
+    OK(rd_runtime_open(&(rd_runtime_options){folder, .devices = getenv("RADOND_DEVICE")}, &runtime,
+                       ERR));
     EXPECT(rd_parallel_for(4, 4, build_answer, rd_runtime_device(runtime, 0), ERR) == RD_OK);
     const rd_program_counts counts = rd_runtime_programs(runtime, NULL, NULL);
     rd_runtime_close(runtime);
@@ -172,7 +173,8 @@ TEST(runtime, refuses_a_bad_device_list) {
     const char *const lists[] = {"999", "0,0", "gpu", "0,", "-1", "0 1"};
     for (size_t i = 0; i < RD_COUNT(lists); i++) {
         rd_runtime *runtime = NULL;
-        EXPECT_FAILS(rd_runtime_open(&(rd_runtime_options){test_folder(), lists[i]}, &runtime, ERR),
+        EXPECT_FAILS(rd_runtime_open(&(rd_runtime_options){test_folder(), .devices = lists[i]},
+                                     &runtime, ERR),
                      RD_EINVALID, "device");
     }
 }
