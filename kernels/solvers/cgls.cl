@@ -26,11 +26,12 @@ static inline vec held(vec move, vec push, vec x, vec low, vec high) {
     return ((x <= low) & (push <= 0)) | ((x >= high) & (push >= 0)) ? ZERO : move;
 }
 
+/* These two get no image where it plays no part. */
 kernel void cgls_descent(SWEEP, const global real *update, const global real *image, real lambda,
                          BOUNDS, global real *descent) {
     wide_vec squares = 0, overlap = 0;
     EACH {
-        const vec x = GET(image), steepest = GET(update) - lambda * x;
+        const vec x = GET_OR(image, ZERO), steepest = GET(update) - lambda * x;
         const vec allowed = held(steepest, steepest, x, LOW, HIGH);
         squares += square(allowed);
         overlap += widen(allowed) * widen(GET(descent));
@@ -46,7 +47,8 @@ kernel void cgls_direction(SWEEP, const global totals *norms, const global total
     const real beta = max(share(now.sum - now.other_sum, last_norms[group_of(s)].sum), (wide)0);
     wide_vec slope = 0, squares = 0;
     EACH {
-        const vec x = GET(image), down = GET(descent), unheld = down + beta * GET(direction);
+        const vec x = GET_OR(image, ZERO), down = GET(descent),
+                  unheld = down + beta * GET(direction);
         const vec p = held(held(unheld, down, x, LOW, HIGH), unheld, x, LOW, HIGH);
         slope += widen(down) * widen(p);
         squares += square(p);

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     ulong lines, length, group_stride, line_stride;
     ulong run_length, runs_per_line, runs_per_block, blocks;
+    ulong first_block, origin;
 } sweep;
 
 #define MAX_TEAM 128
@@ -118,8 +119,12 @@ static inline vec load_or(const global real *from, ulong i, int n, vec otherwise
     return from ? load(from, i, n) : otherwise;
 }
 
+static inline uint block_of(sweep s) {
+    return get_group_id(0) + s.first_block;
+}
+
 static inline ulong group_of(sweep s) {
-    return (uint)get_group_id(0) / (uint)s.blocks;
+    return block_of(s) / (uint)s.blocks;
 }
 
 typedef struct {
@@ -129,7 +134,7 @@ typedef struct {
 } cursor;
 
 static inline cursor settle(sweep s, cursor c) {
-    c.index = c.group * s.group_stride + c.line * s.line_stride + c.column;
+    c.index = c.group * s.group_stride + c.line * s.line_stride + c.column - s.origin;
     c.count = min((int)(c.run_end - c.column), WIDTH);
     return c;
 }
@@ -143,7 +148,7 @@ static inline cursor enter_run(sweep s, cursor c, ulong start) {
 static inline cursor first_run(sweep s) {
     cursor c;
     c.group = group_of(s);
-    const ulong run = (get_group_id(0) - c.group * s.blocks) * s.runs_per_block;
+    const ulong run = (block_of(s) - c.group * s.blocks) * s.runs_per_block;
     c.line = run / s.runs_per_line;
     c.runs_left = min(s.runs_per_block, s.lines * s.runs_per_line - run);
     return enter_run(s, c, (run - c.line * s.runs_per_line) * s.run_length);
@@ -207,7 +212,7 @@ static inline void publish(totals mine, local totals *team, global totals *to) {
     local totals team[MAX_TEAM];                                                                   \
     if (partial)                                                                                   \
     publish((totals){lane_sum(sum), lane_sum(other_sum), lane_max(max), lane_max(other_max)},      \
-            team, partial)
+            team, partial + s.first_block)
 #define TALLY(sum, other_sum) TALLY_ALL(sum, other_sum, ZERO, ZERO)
 
 #endif

@@ -111,7 +111,7 @@ static rd_status find_shadows(projector *self, rd_error *err) {
         rd_geometry_projection(g, view, m);
         const double x = fabs(m[0][0]), y = fabs(m[0][1]);
         const double middle =
-            m[0][0] * ((double)g->width - 1) / 2 + m[0][1] * ((double)g->height - 1) / 2 + m[0][3];
+            m[0][0] * rd_middle(g->width) + m[0][1] * rd_middle(g->height) + m[0][3];
         const double reach =
             (x * (double)g->width + y * (double)g->height) / 2 - x * y / hypot(x, y);
         ends[2 * view] = middle - reach;

@@ -22,18 +22,24 @@ rd_status rd_array_over(rd_queue *queue, rd_buffer *buffer, const rd_space *spac
     return RD_OK;
 }
 
-rd_status rd_array_new(rd_queue *queue, const rd_space *space, const char *label, rd_array **out,
-                       rd_error *err) {
+rd_status rd_array_new_in(rd_pager *pager, rd_queue *queue, const rd_space *space,
+                          const char *label, rd_array **out, rd_error *err) {
     rd_buffer *buffer = NULL;
     RD_CHECK(rd_space_check(space, err));
-    RD_CHECK(rd_buffer_new(queue, rd_space_bytes(space), label, &buffer, err));
+    RD_CHECK(rd_pager_buffer(pager, queue, rd_space_bytes(space), label, &buffer, err));
     const rd_status st = rd_array_over(queue, buffer, space, out, err);
     rd_buffer_release(buffer);
     return st;
 }
 
+rd_status rd_array_new(rd_queue *queue, const rd_space *space, const char *label, rd_array **out,
+                       rd_error *err) {
+    return rd_array_new_in(NULL, queue, space, label, out, err);
+}
+
 rd_status rd_array_like(const rd_array *model, rd_array **out, rd_error *err) {
-    return rd_array_new(model->queue, &model->space, "scratch", out, err);
+    return rd_array_new_in(rd_buffer_pager(model->buffer), model->queue, &model->space, "scratch",
+                           out, err);
 }
 
 void rd_array_free(rd_array *array) {

@@ -1,9 +1,17 @@
 /* Permuting, cutting and pasting, each as a copy of one strided block. */
+#include "operators/array/box.h"
 #include "operators/array/sweep.h"
 
 #include <stdio.h>
+#include <string.h>
 
-enum { WIDEST_UNIT = 16, TILE_SAMPLES = 4096, TILE_SIDE = 32, TILE_LINES = 4 };
+enum {
+    WIDEST_UNIT = 16,
+    TILE_SAMPLES = 4096,
+    TILE_SIDE = 32,
+    TILE_LINES = 4,
+    PAGING_BYTES = 64 << 20
+};
 
 /* The kernel's `block`: the fastest axis of the target comes first. */
 typedef struct {
@@ -149,11 +157,54 @@ static rd_space box_space(rd_dtype dtype, const rd_box *box) {
     return rd_space3(dtype, box->count[0], box->count[1], box->count[2]);
 }
 
+typedef struct {
+    const rd_array *paged;
+    rd_box box;
+    bool pastes;
+    char *dense;
+} exchange;
+
+static rd_status exchange_run(void *context, size_t index, size_t dense, size_t count,
+                              rd_error *err) {
+    const exchange *e = context;
+    const size_t unit = rd_dtype_size(e->paged->space.dtype);
+    char *const sides[2] = {e->dense + dense * unit,
+                            rd_buffer_pages(e->paged->buffer) + index * unit};
+    (void)err;
+    memcpy(sides[e->pastes], sides[!e->pastes], count * unit);
+    rd_buffer_evict(e->paged->buffer, index * unit, count * unit);
+    return RD_OK;
+}
+
+static rd_status exchange_part(void *context, void *host, rd_error *err) {
+    exchange *e = context;
+    e->dense = host;
+    return rd_box_runs(&e->paged->space, &e->box, exchange_run, e, err);
+}
+
+/* Between a box of an array that lies on the host, and a dense array on a device. */
+static rd_status page(const rd_array *paged, const rd_box *box, const rd_array *dense, bool pastes,
+                      rd_error *err) {
+    const rd_space space = box_space(paged->space.dtype, box);
+    size_t offset = 0;
+    for (rd_box part = {0}; rd_box_next(&space, PAGING_BYTES, &part);) {
+        const size_t bytes = rd_box_count(&part) * rd_dtype_size(space.dtype);
+        exchange e = {paged, rd_box_moved(part, box), pastes, NULL};
+        RD_CHECK((pastes ? rd_buffer_consume_at : rd_buffer_produce_at)(
+            dense->queue, dense->buffer, offset, bytes, exchange_part, &e, err));
+        offset += bytes;
+    }
+    return RD_OK;
+}
+
 rd_status rd_array_cut(const rd_array *from, const rd_box *box, rd_array **out, rd_error *err) {
     block b;
     RD_CHECK(box_block(&from->space, box, false, &b, err));
     const rd_space space = box_space(from->space.dtype, box);
-    return move_to_new(&b, from, &space, out, err);
+    if (!rd_buffer_pages(from->buffer))
+        return move_to_new(&b, from, &space, out, err);
+    RD_CHECK(rd_array_new(from->queue, &space, "tile", out, err));
+    return page(from, box, *out, false, err);
 }
 
 rd_status rd_array_paste(rd_array *to, const rd_box *box, const rd_array *from, rd_error *err) {
@@ -163,7 +214,33 @@ rd_status rd_array_paste(rd_array *to, const rd_box *box, const rd_array *from, 
     if (from->space.dtype != space.dtype || rd_space_count(&from->space) != rd_space_count(&space))
         return rd_fail(err, RD_EINVALID, NULL, "cannot paste an array of %s into a box of %s",
                        rd_space_text(&from->space).text, rd_space_text(&space).text);
-    return move(&b, from, to, err);
+    return rd_buffer_pages(to->buffer) ? page(to, box, from, true, err) : move(&b, from, to, err);
+}
+
+rd_status rd_array_copy_box(rd_array *to, const rd_box *to_box, const rd_array *from,
+                            const rd_box *from_box, rd_error *err) {
+    const rd_pager *pager = rd_buffer_pager(to->buffer);
+    const rd_space space = box_space(to->space.dtype, to_box);
+    rd_status st = RD_OK;
+    for (rd_box part = {0};
+         st == RD_OK && rd_box_next(&space, pager ? pager->tile_room / 4 : PAGING_BYTES, &part);) {
+        const rd_box there = rd_box_moved(part, to_box), here = rd_box_moved(part, from_box);
+        rd_array *tile = NULL;
+        st = rd_array_cut(from, &here, &tile, err);
+        st = st ? st : rd_array_paste(to, &there, tile, err);
+        rd_array_free(tile);
+    }
+    return st;
+}
+
+static rd_status every_tiled(const rd_array *from, size_t index, size_t count,
+                             const rd_space *space, rd_array **out, rd_error *err) {
+    const size_t bytes = rd_space_bytes(space) / space->dim[0];
+    RD_CHECK(rd_array_like(&(rd_array){from->queue, from->buffer, *space}, out, err));
+    for (size_t i = 0; i < space->dim[0]; i++)
+        RD_CHECK(rd_buffer_copy(from->queue, (*out)->buffer, i * bytes, from->buffer,
+                                (index + i * count) * bytes, bytes, err));
+    return RD_OK;
 }
 
 rd_status rd_array_every(const rd_array *from, size_t index, size_t count, rd_array **out,
@@ -174,6 +251,8 @@ rd_status rd_array_every(const rd_array *from, size_t index, size_t count, rd_ar
                        rd_space_text(&space).text, index, count);
     const size_t frame = stride_of(&space, 0);
     space.dim[0] = rd_ceil_div(space.dim[0] - index, count);
+    if (rd_buffer_pager(from->buffer))
+        return every_tiled(from, index, count, &space, out, err);
     block b = {.from_offset = index * frame};
     add_axis(&b, frame, 1, 1);
     add_axis(&b, space.dim[0], count * frame, frame);

@@ -9,6 +9,7 @@
 /* Each group has `lines` contiguous lines of `length` samples. */
 typedef struct {
     size_t groups, lines, length, group_stride, line_stride;
+    size_t reach; /* how far from its own samples the kernel reads an rd_array_in */
 } rd_sweep;
 
 #define RD_ONE_GROUP (-1)
@@ -40,6 +41,16 @@ static inline rd_arg rd_array_arg(const rd_array *array) {
     return RD_BUF(array ? array->buffer : NULL);
 }
 
+/* The same for one that the kernel only reads, or only fills. These spare a tiled array a copy. */
+static inline rd_arg rd_array_in(const rd_array *array) {
+    return (rd_arg){RD_ARG_BUFFER, array ? array->buffer : NULL, .access = RD_READS};
+}
+
+static inline rd_arg rd_array_out(const rd_array *array) {
+    return (rd_arg){RD_ARG_BUFFER, array ? array->buffer : NULL, .access = RD_WRITES};
+}
+
+/* If `over` is tiled, so are all the arrays, and the sweep is one group with no gaps. */
 rd_status rd_sweep_run(const rd_sweep_call *call, rd_error *err);
 /* The size of the work-groups that these kernels run in: a power of two. */
 size_t rd_team_size(const rd_queue *queue);

@@ -31,14 +31,15 @@ static rd_status combine(rd_array *y, combination c, rd_error *err) {
     RD_CHECK(check_operands(y, c.factor, err));
     const rd_dtype dtype = y->space.dtype;
     const double low = c.bounds ? c.bounds[0] : -INFINITY, high = c.bounds ? c.bounds[1] : INFINITY;
-    return rd_sweep_run(
-        &(rd_sweep_call){.source = source,
-                         .kernel = "combine",
-                         .over = y,
-                         RD_ARGS(RD_REAL(dtype, c.alpha), rd_array_arg(c.x), rd_array_arg(c.factor),
-                                 RD_REAL(dtype, c.beta), rd_array_arg(y), RD_REAL(dtype, c.offset),
-                                 RD_REAL(dtype, low), RD_REAL(dtype, high))},
-        err);
+    return rd_sweep_run(&(rd_sweep_call){.source = source,
+                                         .kernel = "combine",
+                                         .over = y,
+                                         RD_ARGS(RD_REAL(dtype, c.alpha), rd_array_in(c.x),
+                                                 rd_array_in(c.factor), RD_REAL(dtype, c.beta),
+                                                 c.beta == 0 ? rd_array_out(y) : rd_array_arg(y),
+                                                 RD_REAL(dtype, c.offset), RD_REAL(dtype, low),
+                                                 RD_REAL(dtype, high))},
+                        err);
 }
 
 rd_status rd_array_fill(rd_array *array, double value, rd_error *err) {
@@ -49,7 +50,7 @@ rd_status rd_array_fill_noise(rd_array *array, rd_error *err) {
     RD_CHECK(check_operands(array, NULL, err));
     return rd_sweep_run(
         &(rd_sweep_call){
-            .source = source, .kernel = "fill_noise", .over = array, RD_ARGS(rd_array_arg(array))},
+            .source = source, .kernel = "fill_noise", .over = array, RD_ARGS(rd_array_out(array))},
         err);
 }
 
@@ -81,7 +82,7 @@ static rd_status reduce(const char *kernel, const rd_array *a, const rd_array *b
                                          .kernel = kernel,
                                          .over = a,
                                          .tally = tally,
-                                         .args = (const rd_arg[]){rd_array_arg(a), rd_array_arg(b)},
+                                         .args = (const rd_arg[]){rd_array_in(a), rd_array_in(b)},
                                          .arg_count = b ? 2 : 1},
                         err));
     st = rd_tally_read(a->queue, tally, 1, totals, err);

@@ -5,6 +5,7 @@
 #include "operators/io/formats/dataset.h"
 #include "operators/runtime/capture.h"
 #include "operators/runtime/profile.h"
+#include "operators/solvers/resumption.h"
 
 typedef struct {
     const char *device, *cache_dir, *scratch_dir, *data_root, *output_root, *kernel_dir;
@@ -37,7 +38,8 @@ typedef struct {
     rd_capture *capture;
     size_t first_device; /* a position among the devices in use; a large run uses them all */
     bool is_long;
-    rd_queue *queue; /* the caller's own, for work that takes one lane */
+    rd_queue *queue;                 /* the caller's own, for work that takes one lane */
+    const rd_resumption *resumption; /* its path is the start of each solve's */
 } rd_context;
 
 /* A queue on the run's nth device, with the context attached. */

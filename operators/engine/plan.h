@@ -63,6 +63,7 @@ struct rd_pass {
     rd_holding *from, *to;
 
     size_t thickness, lanes; /* set by rd_plan_add */
+    rd_pager pager;          /* set by rd_plan_tile; each block starts with a copy */
 };
 
 enum { RD_MOST_PASSES = RD_STEP_COUNT + 2 };
@@ -84,6 +85,9 @@ rd_status rd_plan_new(const rd_spec *spec, bool keeps_result, rd_plan **out, rd_
 void rd_plan_free(rd_plan *plan);
 /* Fits the pass's blocks to the memory, or refuses with the bytes needed and available. */
 rd_status rd_plan_add(rd_plan *plan, rd_pass pass, rd_error *err);
+/* Has the last pass work on tiled arrays, of `array_bytes` in all. It gets `tile_bytes` on each
+ * device for its tiles, or as much as there is. */
+void rd_plan_tile(rd_plan *plan, double array_bytes, double tile_bytes);
 /* Finds room for a holding, and counts it. */
 void rd_plan_hold(rd_plan *plan, rd_holding *holding);
 /* The bytes that one lane may use, in all and in one buffer. */

@@ -150,6 +150,23 @@ rd_status rd_plan_add(rd_plan *plan, rd_pass pass, rd_error *err) {
     return RD_OK;
 }
 
+void rd_plan_tile(rd_plan *plan, double array_bytes, double tile_bytes) {
+    const budget b = budget_of(plan);
+    const double devices = (double)b.devices, on_each = fmin(b.per_device, b.shared / devices);
+    const double tiles = fmin(fmin(tile_bytes, on_each), 6 * b.per_buffer);
+    /* An array on one device would be out of the others' reach. */
+    const double on_device = b.devices == 1 ? fmin(on_each - tiles, array_bytes) : 0;
+    const double on_host = fmin(b.shared - devices * tiles - on_device, array_bytes);
+    plan->passes[plan->count - 1].pager = (rd_pager){
+        (size_t)tiles, (size_t)on_device, (size_t)on_host, plan->spec->engine->options.scratch_dir};
+    plan->device_bytes =
+        RD_MAX(plan->device_bytes, (size_t)(tiles + on_device + plan->held_on_device));
+    plan->memory_bytes =
+        RD_MAX(plan->memory_bytes, (size_t)(devices * tiles + on_device + on_host +
+                                            plan->held_on_device + plan->held_on_host));
+    plan->uses_all_devices |= b.devices > 1;
+}
+
 rd_status rd_plan_new(const rd_spec *spec, bool keeps_result, rd_plan **out, rd_error *err) {
     rd_plan *plan = NULL;
     RD_CHECK(RD_ALLOC(plan, 1, err));

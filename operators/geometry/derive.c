@@ -99,6 +99,27 @@ rd_status rd_geometry_window(const rd_geometry *from, const rd_detector_window *
     return RD_OK;
 }
 
+static void move_volume(rd_geometry *g, const double move[3]) {
+    rd_advance3(g->volume_center, 1, move);
+    for (rd_view *view = g->view; view < g->view + g->views; view++) {
+        rd_advance3(view->origin, -1, move);
+        rd_advance3(view->source, g->divergent ? -1 : 0, move);
+    }
+}
+
+rd_status rd_geometry_regrid(const rd_geometry *from, const double corner[2], const size_t size[2],
+                             double factor, rd_geometry **out, rd_error *err) {
+    RD_CHECK(rd_geometry_copy(from, out, err));
+    rd_geometry *g = *out;
+    const double down = corner[0] + ((double)size[0] * factor - (double)g->height) / 2,
+                 right = corner[1] + ((double)size[1] * factor - (double)g->width) / 2;
+    move_volume(g, (double[]){right * g->pixel_size, -down * g->pixel_size, 0});
+    g->height = size[0];
+    g->width = size[1];
+    g->pixel_size *= factor;
+    return RD_OK;
+}
+
 rd_status rd_geometry_slab(const rd_geometry *from, size_t first_slice, size_t slices,
                            size_t *first_row, rd_geometry **out, rd_error *err) {
     RD_CHECK(rd_geometry_copy(from, out, err));
@@ -121,10 +142,6 @@ rd_status rd_geometry_slab(const rd_geometry *from, size_t first_slice, size_t s
 
     const double rise =
         ((double)first_slice + rd_middle(slices) - rd_middle(from->depth)) * g->slice_thickness;
-    g->volume_center[2] += rise;
-    for (size_t i = 0; i < g->views; i++) {
-        g->view[i].origin[2] -= rise;
-        g->view[i].source[2] -= g->divergent ? rise : 0;
-    }
+    move_volume(g, (double[]){0, 0, rise});
     return RD_OK;
 }

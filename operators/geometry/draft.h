@@ -52,7 +52,3 @@ rd_status rd_draft_check_limit(const rd_geometry_draft *draft, const char *param
 static inline double rd_given_or(double value, double fallback) {
     return isnan(value) ? fallback : value;
 }
-
-static inline double rd_middle(size_t count) {
-    return ((double)count - 1) / 2;
-}

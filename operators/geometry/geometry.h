@@ -81,6 +81,10 @@ rd_status rd_geometry_window(const rd_geometry *from, const rd_detector_window *
 /* Some slices, with just the detector rows that see them, which start at *first_row. */
 rd_status rd_geometry_slab(const rd_geometry *from, size_t first_slice, size_t slices,
                            size_t *first_row, rd_geometry **out, rd_error *err);
+/* The same slices with size[0] rows and size[1] columns of pixels that are `factor` times as wide.
+ * Their corner is that of the old pixel at row corner[0] and column corner[1]. */
+rd_status rd_geometry_regrid(const rd_geometry *from, const double corner[2], const size_t size[2],
+                             double factor, rd_geometry **out, rd_error *err);
 /* The same scan with the axis at another bin. */
 rd_status rd_geometry_recenter(const rd_geometry *from, double center, rd_geometry **out,
                                rd_error *err);
@@ -106,6 +110,10 @@ void rd_geometry_measured_slices(const rd_geometry *geometry, size_t *first, siz
 /* The bins that a pixel on the rotation axis covers; with vectors, at the volume's middle in the
  * first view. */
 double rd_geometry_bins_per_pixel(const rd_geometry *geometry);
+
+static inline double rd_middle(size_t count) {
+    return ((double)count - 1) / 2;
+}
 
 /* Voxels times views: the work of one projection. */
 static inline double rd_geometry_updates(const rd_geometry *g) {

@@ -19,6 +19,7 @@ rd_sweep rd_difference_sweep(const rd_space *space, int group_axis) {
     sweep.line_stride = space->dim[space->rank - 1];
     sweep.lines = sweep.length / sweep.line_stride;
     sweep.length = sweep.line_stride;
+    sweep.reach = space->rank > 2 ? rd_sweep_along(space, 0).length : sweep.length;
     return sweep;
 }
 

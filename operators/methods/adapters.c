@@ -1,8 +1,11 @@
 #include "operators/methods/adapters.h"
 
 #include "operators/analytic/analytic.h"
+#include "operators/array/box.h"
 #include "operators/array/vector.h"
 #include "operators/methods/margin.h"
+#include "operators/projectors/region.h"
+#include "operators/projectors/tiled.h"
 #include "operators/solvers/solver.h"
 
 #include <math.h>
@@ -41,17 +44,21 @@ rd_status rd_plan_iterative(const rd_method *method, const rd_geometry *geometry
     rd_box wanted;
     RD_CHECK(rd_margin_add(geometry, settings, &solved, &wanted, err));
     const double growth = rd_geometry_updates(solved) / rd_geometry_updates(geometry);
+    const double cost = growth * rd_region_cost(solved, &wanted);
+    const double least_tile_room = rd_tiled_least_room(solved, RD_FLOAT32);
     rd_geometry_free(solved);
+    const bool is_coupled = !geometry->planar || rd_solver_couples_slices(solver, &own);
     const double image_copies = solver->image_copies +
                                 (solver->extra_images ? solver->extra_images(&own) : 0) +
                                 (shared.tolerance > 0) + (shared.mask ? 2 : 0) + (growth > 1);
     *demands = (rd_demands){
-        .whole_volume = !geometry->planar || rd_solver_couples_slices(solver, &own),
+        .whole_volume = is_coupled,
+        .least_tile_room = is_coupled ? least_tile_room : 0,
         .data_copies =
             RD_MAX(solver->data_copies + (shared.noise > 0) + projector_copies, fbp_data),
         .volume_copies = growth * RD_MAX(image_copies + projector_copies, fbp_volume),
         .table_bytes = BYTES_PER_SUBSET * (double)RD_MIN((size_t)own.subsets, geometry->views),
-        .passes = 2 * growth * (own.iterations + 1),
+        .passes = 2 * cost * (own.iterations + 1),
         .iterations = own.iterations};
     return RD_OK;
 }
@@ -65,7 +72,66 @@ static rd_status surround(const rd_array *image, const rd_array *like, const rd_
         return rd_array_over(image->queue, image->buffer, &image->space, out, err);
     RD_CHECK(rd_array_like(like, out, err));
     RD_CHECK(rd_array_fill(*out, filling, err));
-    return rd_array_paste(*out, wanted, image, err);
+    const rd_box all = rd_box_whole(&image->space);
+    return rd_array_copy_box(*out, wanted, image, &all, err);
+}
+
+/* FBP of the thickest slab, from `*first` on, that fits the room for tiles; moves `*first` on. */
+static rd_status filter_slab(const rd_reconstruction *job, const rd_geometry *whole, size_t *first,
+                             rd_array *volume, rd_error *err) {
+    const rd_dtype dtype = volume->space.dtype;
+    const size_t room = rd_buffer_pager(volume->buffer)->tile_room;
+    rd_status st = RD_OK;
+    rd_geometry *g = NULL;
+    rd_array *data = NULL, *slab = NULL;
+    size_t row = 0;
+    double bytes = INFINITY, data_copies = 0, volume_copies = 0;
+    for (size_t slices = whole->depth - *first; slices && bytes > (double)room; slices /= 2) {
+        rd_geometry_free(g);
+        g = NULL;
+        RD_TRY(rd_geometry_slab(whole, *first, slices, &row, &g, err));
+        RD_TRY(rd_fbp.plan(g, &data_copies, &volume_copies, err));
+        bytes = ((1 + data_copies) * (double)(g->views * g->rows * g->bins) +
+                 (1 + volume_copies) * (double)(slices * g->height * g->width)) *
+                (double)rd_dtype_size(dtype);
+    }
+    if (!g || bytes > (double)room)
+        RD_TRY(rd_fail(err, RD_ETOOBIG, "start",
+                       "start=fbp needs %s for one slice, and %s is available",
+                       rd_bytes_text(bytes).text, rd_bytes_text((double)room).text));
+    const rd_space space = rd_geometry_volume(g, dtype);
+    RD_TRY(
+        rd_array_cut(job->data, &(rd_box){{0, row, 0}, {g->views, g->rows, g->bins}}, &data, err));
+    RD_TRY(rd_array_new(volume->queue, &space, "tile", &slab, err));
+    RD_TRY(rd_fbp.run(g, job->settings, data, slab, job->report, err));
+    RD_TRY(rd_array_paste(volume, &(rd_box){{*first, 0, 0}, {g->depth, g->height, g->width}}, slab,
+                          err));
+    *first += g->depth;
+done:
+    rd_array_free(slab);
+    rd_array_free(data);
+    rd_geometry_free(g);
+    return st;
+}
+
+static rd_status start_from_fbp(const rd_reconstruction *job, const rd_geometry *g,
+                                rd_array *volume, rd_error *err) {
+    if (!rd_buffer_pager(volume->buffer))
+        return rd_fbp.run(g, job->settings, job->data, volume, job->report, err);
+    for (size_t first = 0; first < g->depth;)
+        RD_CHECK(filter_slab(job, g, &first, volume, err));
+    return RD_OK;
+}
+
+static rd_status make_projector(const rd_reconstruction *job, const rd_geometry *g,
+                                const rd_box *wanted, const rd_array *volume, rd_op **out,
+                                rd_error *err) {
+    const rd_dtype dtype = volume->space.dtype;
+    if (rd_buffer_pager(volume->buffer))
+        return rd_tiled_projector_new(job->model, volume->queue, g, dtype, out, err);
+    if (rd_region_cost(g, wanted) < 1)
+        return rd_region_projector_new(job->model, volume->queue, g, wanted, dtype, out, err);
+    return rd_kept_projector(job->projector, job->model, volume->queue, g, dtype, out, err);
 }
 
 static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, const rd_geometry *g,
@@ -79,10 +145,9 @@ static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, co
         RD_TRY(surround(job->images[i], volume, wanted, fillings[i], &images[i], err));
     const bool starts_from_fbp = rd_settings_says(job->settings, "start", "fbp");
     if (images[RD_IMAGE_START] || starts_from_fbp)
-        RD_TRY(starts_from_fbp ? rd_fbp.run(g, job->settings, job->data, volume, job->report, err)
+        RD_TRY(starts_from_fbp ? start_from_fbp(job, g, volume, err)
                                : rd_array_copy(volume, images[RD_IMAGE_START], err));
-    RD_TRY(rd_kept_projector(job->projector, job->model, volume->queue, g, volume->space.dtype,
-                             &projector, err));
+    RD_TRY(make_projector(job, g, wanted, volume, &projector, err));
     const rd_problem problem = {projector,
                                 job->data,
                                 job->weights,
@@ -97,7 +162,8 @@ static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, co
                                 images[RD_IMAGE_MAX],
                                 g->slice_thickness / g->pixel_size,
                                 job->resume,
-                                job->checkpoint};
+                                job->checkpoint,
+                                job->resumption};
     RD_TRY(rd_solve(solver, &problem, err));
 done:
     rd_op_release(projector);
@@ -110,19 +176,17 @@ rd_status rd_run_iterative(const rd_method *method, const rd_reconstruction *job
                            rd_error *err) {
     rd_status st = RD_OK;
     rd_geometry *g = NULL;
-    rd_array *larger = NULL, *part = NULL;
+    rd_array *larger = NULL;
     rd_box wanted;
     RD_CHECK(rd_margin_add(job->geometry, job->settings, &g, &wanted, err));
     const rd_space space = rd_geometry_volume(g, volume->space.dtype);
     if (!rd_space_equal(&space, &volume->space))
-        RD_TRY(rd_array_new(volume->queue, &space, "volume", &larger, err));
+        RD_TRY(rd_array_like(&(rd_array){volume->queue, volume->buffer, space}, &larger, err));
     RD_TRY(solve(method->algorithm, job, g, &wanted, larger ? larger : volume, err));
-    if (larger) {
-        RD_TRY(rd_array_cut(larger, &wanted, &part, err));
-        RD_TRY(rd_array_copy(volume, part, err));
-    }
+    const rd_box all = rd_box_whole(&volume->space);
+    if (larger)
+        RD_TRY(rd_array_copy_box(volume, &all, larger, &wanted, err));
 done:
-    rd_array_free(part);
     rd_array_free(larger);
     rd_geometry_free(g);
     return st;

@@ -1,6 +1,6 @@
 #include "operators/methods/margin.h"
 
-#include "operators/geometry/vec3.h"
+#include <math.h>
 
 typedef struct {
     rd_numbers margin;
@@ -55,19 +55,12 @@ rd_status rd_margin_add(const rd_geometry *geometry, const rd_settings *settings
     for (int side = 0; side < 4; side++)
         gaps[side] =
             fmax(fmin(around, gaps[side] + fmax(around - rd_margin_to_field(geometry), 0)), 0);
-    RD_CHECK(rd_geometry_copy(geometry, out, err));
-    rd_geometry *g = *out;
     *wanted = (rd_box){{(size_t)slices, (size_t)gaps[2], (size_t)gaps[0]},
-                       {g->depth, g->height, g->width}};
-    g->width += (size_t)(gaps[0] + gaps[1]);
-    g->height += (size_t)(gaps[2] + gaps[3]);
-    g->depth += 2 * (size_t)slices;
-    const double move[3] = {(gaps[1] - gaps[0]) / 2 * g->pixel_size,
-                            (gaps[2] - gaps[3]) / 2 * g->pixel_size, 0};
-    rd_advance3(g->volume_center, 1, move);
-    for (rd_view *view = g->view; view < g->view + g->views; view++) {
-        rd_advance3(view->origin, -1, move);
-        rd_advance3(view->source, g->divergent ? -1 : 0, move);
-    }
+                       {geometry->depth, geometry->height, geometry->width}};
+    RD_CHECK(rd_geometry_regrid(geometry, (double[]){-gaps[2], -gaps[0]},
+                                (size_t[]){geometry->height + (size_t)(gaps[2] + gaps[3]),
+                                           geometry->width + (size_t)(gaps[0] + gaps[1])},
+                                1, out, err));
+    (*out)->depth += 2 * (size_t)slices;
     return RD_OK;
 }

@@ -4,6 +4,7 @@
 #include "operators/base/monitor.h"
 #include "operators/base/reusable.h"
 #include "operators/projectors/projector.h"
+#include "operators/solvers/resumption.h"
 
 /* The arrays, shaped as the volume, that an iterative method takes; and their parameters' names. */
 enum { RD_IMAGE_START, RD_IMAGE_MASK, RD_IMAGE_MIN, RD_IMAGE_MAX, RD_IMAGE_ROLE_COUNT };
@@ -21,12 +22,14 @@ typedef struct {
     rd_report *report;
     rd_reusable *projector; /* lasts to the next slab with this geometry; or NULL */
     const rd_array *images[RD_IMAGE_ROLE_COUNT]; /* each may be NULL */
-    const rd_array *resume;                      /* these two are as in rd_problem */
+    const rd_array *resume;                      /* these three are as in rd_problem */
     rd_array **checkpoint;
+    const rd_resumption *resumption;
 } rd_reconstruction;
 
 typedef struct {
-    bool whole_volume; /* cannot be computed slab by slab */
+    bool whole_volume;      /* cannot be computed slab by slab */
+    double least_tile_room; /* with which it works on tiled arrays of float32; 0 if it cannot */
     /* Device memory at the peak, beyond the data and the result, in multiples of each. */
     double data_copies, volume_copies;
     double table_bytes; /* what does not grow with the slab */

@@ -172,8 +172,12 @@ rd_status rd_computation_run(rd_computation *computation, const rd_run_options *
                              rd_result *result, rd_error *err) {
     rd_computation *c = computation;
     rd_status st = RD_OK;
-    rd_context context = {c->inputs.engine, options->monitor, .first_device = options->first_device,
-                          .is_long = options->is_long, .queue = options->queue};
+    rd_context context = {c->inputs.engine,
+                          options->monitor,
+                          .first_device = options->first_device,
+                          .is_long = options->is_long,
+                          .queue = options->queue,
+                          .resumption = options->resumption};
     rd_outcome outcome = {.document = result->metadata = cJSON_CreateObject(),
                           .open_checkpoint = rd_answer_open_checkpoint,
                           .context = c};

@@ -28,6 +28,7 @@ typedef struct {
     bool is_long;
     size_t first_device; /* a position among the devices in use; a large run uses them all */
     rd_queue *queue;     /* see rd_context */
+    const rd_resumption *resumption; /* likewise */
     /* For a caller that takes the array itself: opens its output, which the run closes. */
     rd_status (*open_output)(void *context, const rd_space *space, rd_output **out, rd_error *err);
     void *context;

@@ -5,10 +5,11 @@
 
 #define MIN_STAGING_BYTES ((size_t)1 << 20)
 #define MAX_STAGING_BYTES ((size_t)1 << 30)
+#define PAGING_BYTES ((size_t)4 << 20) /* at a time, which stays in the cache */
 
 static rd_status begin_use(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                            rd_use use, rd_error *err) {
-    if (buffer->device != queue->device)
+    if (buffer->device != queue->device || buffer->pages)
         return rd_fail(err, RD_EINTERNAL, NULL, "%s is on another device", buffer->label);
     if (offset > buffer->bytes || bytes > buffer->bytes - offset)
         return rd_fail(err, RD_EINTERNAL, NULL, "%zu bytes at %zu lie outside %s, which has %zu",
@@ -160,6 +161,11 @@ static rd_status visit_pinned(const visitation *v, rd_error *err) {
 }
 
 static rd_status visit_buffer(const visitation *v, rd_error *err) {
+    if (v->buffer->pages) {
+        const rd_status st = v->visit(v->context, v->buffer->pages + v->offset, err);
+        rd_buffer_evict(v->buffer, v->offset, v->bytes);
+        return st;
+    }
     RD_CHECK(begin_use(v->queue, v->buffer, v->offset, v->bytes, use_of(v), err));
     if (v->bytes == 0)
         return RD_OK;
@@ -186,8 +192,33 @@ rd_status rd_buffer_consume_at(rd_queue *queue, rd_buffer *buffer, size_t offset
         &(visitation){queue, buffer, offset, bytes, RD_PHASE_DOWNLOAD, visit, context}, err);
 }
 
+/* The context is the visit to the copy's other buffer, which has pages. */
+static rd_status exchange(void *context, void *host, rd_error *err) {
+    const visitation *v = context;
+    char *pages = v->buffer->pages + v->offset;
+    (void)err;
+    memcpy(v->direction == RD_PHASE_UPLOAD ? pages : host,
+           v->direction == RD_PHASE_UPLOAD ? host : pages, v->bytes);
+    rd_buffer_evict(v->buffer, v->offset, v->bytes);
+    return RD_OK;
+}
+
+static rd_status copy_pages(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
+                            size_t from_offset, size_t bytes, rd_error *err) {
+    for (size_t at = 0; at < bytes; at += PAGING_BYTES) {
+        const size_t count = RD_MIN(PAGING_BYTES, bytes - at);
+        visitation sides[2] = {
+            {queue, to, to_offset + at, count, RD_PHASE_UPLOAD, exchange, &sides[1]},
+            {queue, from, from_offset + at, count, RD_PHASE_DOWNLOAD, exchange, &sides[0]}};
+        RD_CHECK(visit_buffer(&sides[!from->pages], err));
+    }
+    return RD_OK;
+}
+
 rd_status rd_buffer_copy(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
                          size_t from_offset, size_t bytes, rd_error *err) {
+    if (to->pages || from->pages)
+        return copy_pages(queue, to, to_offset, from, from_offset, bytes, err);
     RD_CHECK(begin_use(queue, to, to_offset, bytes, RD_USE_WRITE, err));
     RD_CHECK(begin_use(queue, from, from_offset, bytes, RD_USE_READ, err));
     if (bytes == 0 || (to == from && to_offset == from_offset))

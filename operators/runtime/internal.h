@@ -1,7 +1,7 @@
 /* What the runtime's files share about devices, queues and buffers. */
 #pragma once
 
-#include "operators/runtime/buffer.h"
+#include "operators/runtime/pager.h"
 #include "operators/runtime/profile.h"
 #include "operators/runtime/program.h"
 #include "operators/runtime/transfers.h"
@@ -142,6 +142,9 @@ struct rd_buffer {
     cl_mem memory;
     size_t bytes, capacity;
     atomic_uint refs;
+    rd_pager *pager;
+    char *pages; /* in place of `memory` */
+    bool in_scratch;
     /* The rest is under the pool's lock, but for the label, which is under the ledger's. */
     rd_queue *last_queue;
     uint64_t last_ticket;
@@ -193,6 +196,9 @@ void rd_pool_drain(rd_device *device);
  * has yet to write there. A kernel counts as writing until a second queue uses the buffer. */
 typedef enum { RD_USE_READ, RD_USE_WRITE, RD_USE_KERNEL } rd_use;
 void rd_buffer_note_use(rd_buffer *buffer, rd_queue *queue, rd_use use);
+
+/* pager.c: for a buffer's last release; says whether that has destroyed it. */
+bool rd_pager_take_back(rd_buffer *buffer);
 
 /* queue.c */
 void rd_queue_destroy_closed(rd_device *device);

@@ -6,7 +6,7 @@ static rd_status set_argument(rd_queue *queue, const rd_kernel *kernel, cl_uint 
     size_t size = arg->size;
     if (arg->kind == RD_ARG_BUFFER) {
         rd_buffer *buffer = (rd_buffer *)arg->value;
-        if (buffer && buffer->device != queue->device)
+        if (buffer && (buffer->device != queue->device || buffer->pages))
             return rd_fail(err, RD_EINTERNAL, NULL, "argument %u of %s is on another device", index,
                            kernel->name);
         value = buffer ? &buffer->memory : NULL;

@@ -282,7 +282,8 @@ static size_t idle_limit(const rd_device_info *info) {
 }
 
 void rd_buffer_release(rd_buffer *buffer) {
-    if (!buffer || atomic_fetch_sub(&buffer->refs, 1) != 1)
+    if (!buffer || atomic_fetch_sub(&buffer->refs, 1) != 1 ||
+        (buffer->pager && rd_pager_take_back(buffer)))
         return;
     rd_device *device = buffer->device;
     rd_pool *pool = &device->pool;

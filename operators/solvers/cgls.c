@@ -30,30 +30,35 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
     return rd_run_on_data(
         run,
         (rd_sweep_call){.kernel = "cgls_begin",
-                        RD_ARGS(rd_array_arg(run->data), rd_array_arg(run->weights),
-                                rd_array_arg(self->residual), rd_array_arg(self->work))},
+                        RD_ARGS(rd_array_in(run->data), rd_array_in(run->weights),
+                                rd_array_out(self->residual), rd_array_arg(self->work))},
         err);
 }
 
+static bool is_bounded(const rd_run *run) {
+    return isfinite(run->low) || isfinite(run->high) || run->lows || run->highs;
+}
+
 static rd_status choose_direction(rd_run *run, cgls *self, rd_error *err) {
+    const rd_array *image = is_bounded(run) || run->options.lambda > 0 ? run->image : NULL;
     rd_buffer *norms = self->norms[run->iterations % 2],
               *last_norms = self->norms[1 - run->iterations % 2];
     const rd_array *weighted = run->weights ? self->work : self->residual;
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, weighted, 0, self->update, err));
-    RD_CHECK(rd_run_on_image(
-        run,
-        (rd_sweep_call){.kernel = "cgls_descent",
-                        .tally = norms,
-                        RD_ARGS(rd_array_arg(self->update), rd_array_arg(run->image),
-                                RD_RUN_REAL(run, run->options.lambda), RD_RUN_BOUNDS(run),
-                                rd_array_arg(self->descent))},
-        err));
+    RD_CHECK(
+        rd_run_on_image(run,
+                        (rd_sweep_call){.kernel = "cgls_descent",
+                                        .tally = norms,
+                                        RD_ARGS(rd_array_in(self->update), rd_array_in(image),
+                                                RD_RUN_REAL(run, run->options.lambda),
+                                                RD_RUN_BOUNDS(run), rd_array_arg(self->descent))},
+                        err));
     return rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "cgls_direction",
                         .tally = self->slope,
-                        RD_ARGS(RD_BUF(norms), RD_BUF(last_norms), rd_array_arg(self->descent),
-                                rd_array_arg(run->image), RD_RUN_BOUNDS(run),
+                        RD_ARGS(RD_BUF(norms), RD_BUF(last_norms), rd_array_in(self->descent),
+                                rd_array_in(image), RD_RUN_BOUNDS(run),
                                 rd_array_arg(self->direction))},
         err);
 }
@@ -64,7 +69,7 @@ static rd_status measure(rd_run *run, cgls *self, const rd_array *direction, rd_
         run,
         (rd_sweep_call){.kernel = "weighted_squares",
                         .tally = self->curvature,
-                        RD_ARGS(rd_array_arg(self->work), rd_array_arg(run->weights))},
+                        RD_ARGS(rd_array_in(self->work), rd_array_in(run->weights))},
         err);
 }
 
@@ -74,25 +79,25 @@ static rd_status measure(rd_run *run, cgls *self, const rd_array *direction, rd_
 
 /* Leaves in `update` the part of the full step that stays within the bounds. */
 static rd_status bend(rd_run *run, cgls *self, rd_error *err) {
-    RD_CHECK(rd_run_on_image(
-        run,
-        (rd_sweep_call){.kernel = "cgls_bend",
-                        RD_ARGS(LINE_SEARCH(INFINITY), rd_array_arg(self->direction),
-                                rd_array_arg(run->image), RD_RUN_BOUNDS(run),
-                                rd_array_arg(self->update))},
-        err));
+    RD_CHECK(
+        rd_run_on_image(run,
+                        (rd_sweep_call){.kernel = "cgls_bend",
+                                        RD_ARGS(LINE_SEARCH(INFINITY), rd_array_in(self->direction),
+                                                rd_array_in(run->image), RD_RUN_BOUNDS(run),
+                                                rd_array_out(self->update))},
+                        err));
     RD_CHECK(rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "cgls_slope",
                         .tally = self->slope,
-                        RD_ARGS(rd_array_arg(self->descent), rd_array_arg(self->update))},
+                        RD_ARGS(rd_array_in(self->descent), rd_array_in(self->update))},
         err));
     return measure(run, self, self->update, err);
 }
 
 static rd_status step(rd_run *run, void *state, rd_error *err) {
     cgls *self = state;
-    const bool bounded = isfinite(run->low) || isfinite(run->high) || run->lows || run->highs;
+    const bool bounded = is_bounded(run);
     const double longest = bounded ? 1 : INFINITY;
     RD_CHECK(choose_direction(run, self, err));
     RD_CHECK(measure(run, self, self->direction, err));
@@ -103,15 +108,16 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
         (rd_sweep_call){.kernel = "cgls_move_image",
                         .tally = run->penalty,
                         RD_ARGS(LINE_SEARCH(longest),
-                                rd_array_arg(bounded ? self->update : self->direction),
+                                rd_array_in(bounded ? self->update : self->direction),
                                 RD_RUN_BOUNDS(run), rd_array_arg(run->image))},
         err));
     return rd_run_on_data(
         run,
         (rd_sweep_call){.kernel = "cgls_move_residual",
                         .tally = run->fit,
-                        RD_ARGS(LINE_SEARCH(longest), rd_array_arg(run->weights),
-                                rd_array_arg(self->work), rd_array_arg(self->residual))},
+                        RD_ARGS(LINE_SEARCH(longest), rd_array_in(run->weights),
+                                (run->weights ? rd_array_arg : rd_array_in)(self->work),
+                                rd_array_arg(self->residual))},
         err);
 }
 

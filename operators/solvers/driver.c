@@ -1,4 +1,5 @@
 /* The loop around every solver: the start, the stopping test, the history and the monitor. */
+#include "operators/base/clock.h"
 #include "operators/solvers/checkpoint.h"
 
 #include <math.h>
@@ -47,6 +48,14 @@ typedef struct {
     bool settled;
 } outcome;
 
+/* All that the driver remembers, in one piece for the state file. */
+typedef struct {
+    bool has_ended;
+    int iterations; /* done so far */
+    size_t unsettled;
+    outcome outcomes[]; /* of each problem; the residuals and the objectives follow */
+} history;
+
 typedef struct {
     rd_run run;
     const rd_monitor *monitor;
@@ -58,105 +67,25 @@ typedef struct {
      * iterations changed it. A problem that has settled runs on, but its result is ignored. */
     rd_array *kept;
     rd_buffer *change[2];
-    outcome *outcomes;
-    size_t unsettled;
+    history *past;
     double *residuals, *objectives;
-    int iterations; /* done so far */
+    rd_state_file file;
+    double next_saving; /* a time of rd_now() */
 } driver;
-
-static rd_status check_input(const rd_array *array, const rd_space *space, const char *name,
-                             double lowest, rd_error *err) {
-    if (!rd_space_equal(&array->space, space))
-        return rd_fail(err, RD_EINVALID, name, "%s must be %s, not %s", name,
-                       rd_space_text(space).text, rd_space_text(&array->space).text);
-    rd_statistics found;
-    RD_CHECK(rd_array_statistics(array, &found, err));
-    if (found.not_finite)
-        return rd_fail(err, RD_EINVALID, name,
-                       "%s holds %zu values that are not finite; replace "
-                       "them",
-                       name, found.not_finite);
-    if (found.min < lowest)
-        return rd_fail(err, RD_EINVALID, name, "%s must be %g or more, but the least is %g", name,
-                       lowest, found.min);
-    return RD_OK;
-}
-
-static rd_status make_bound(rd_run *run, double number, const rd_array *values,
-                            const rd_array *mask, const rd_array **out, rd_error *err) {
-    rd_array *bound = NULL;
-    *out = values;
-    if (!mask)
-        return RD_OK;
-    RD_CHECK(rd_run_array(run, run->image, &bound, err));
-    *out = bound;
-    return rd_run_on_image(run,
-                           (rd_sweep_call){.kernel = "make_bound",
-                                           RD_ARGS(RD_RUN_REAL(run, number), rd_array_arg(values),
-                                                   rd_array_arg(mask), rd_array_arg(bound))},
-                           err);
-}
-
-static rd_status set_bounds(rd_run *run, const rd_problem *problem, rd_error *err) {
-    const rd_array *const given[] = {problem->mask, problem->min, problem->max};
-    for (size_t i = 0; i < RD_COUNT(given); i++)
-        if (given[i])
-            RD_CHECK(check_input(given[i], &run->op->domain,
-                                 (const char *[]){"mask", "min", "max"}[i], -INFINITY, err));
-    RD_CHECK(make_bound(run, run->low, problem->min, problem->mask, &run->lows, err));
-    return make_bound(run, run->high, problem->max, problem->mask, &run->highs, err);
-}
-
-static rd_status set_start(rd_run *run, rd_error *err) {
-    RD_CHECK(run->has_start ? check_input(run->image, &run->op->domain, "start", -INFINITY, err)
-                            : rd_array_fill(run->image, 0, err));
-    run->is_zero = !run->has_start && run->low <= 0 && run->high >= 0 && !run->lows && !run->highs;
-    if (run->is_zero)
-        return RD_OK;
-    rd_buffer *crossing = NULL;
-    RD_CHECK(rd_run_tally(run, &crossing, err));
-    RD_CHECK(rd_run_on_image(run,
-                             (rd_sweep_call){.kernel = "keep_within",
-                                             .tally = crossing,
-                                             RD_ARGS(RD_RUN_BOUNDS(run), rd_array_arg(run->image))},
-                             err));
-    RD_CHECK(rd_run_read(run, crossing, err));
-    for (size_t g = 0; g < run->groups; g++)
-        if (run->totals[g].max > 0)
-            return rd_fail(err, RD_EINVALID, "min", "min is above max in some pixels, by up to %g",
-                           run->totals[g].max);
-    return RD_OK;
-}
-
-static rd_status weigh_by_counts(rd_run *run, rd_error *err) {
-    rd_array *weights = NULL;
-    const rd_array *given = run->weights;
-    RD_CHECK(rd_run_array(run, run->data, &weights, err));
-    run->weights = weights;
-    return rd_run_on_data(run,
-                          (rd_sweep_call){.kernel = "weigh_by_counts",
-                                          RD_ARGS(rd_array_arg(run->data), rd_array_arg(given),
-                                                  rd_array_arg(weights))},
-                          err);
-}
 
 static rd_status prepare(driver *d, rd_error *err) {
     rd_run *run = &d->run;
-    if (!rd_space_equal(&run->data->space, &run->op->range))
-        return rd_fail(err, RD_EINVALID, NULL, "%s gives %s, but the data is %s", run->op->name,
-                       rd_space_text(&run->op->range).text, rd_space_text(&run->data->space).text);
-    if (run->weights)
-        RD_CHECK(check_input(run->weights, &run->op->range, "weights", 0, err));
+    const size_t count = (size_t)run->options.iterations;
+    const size_t bytes =
+        sizeof(history) + run->groups * sizeof(outcome) + 2 * count * sizeof(double);
     RD_CHECK(RD_ALLOC(run->totals, run->groups, err));
-    RD_CHECK(RD_ALLOC(d->outcomes, run->groups, err));
-    RD_CHECK(RD_ALLOC(d->residuals, run->options.iterations, err));
-    RD_CHECK(RD_ALLOC(d->objectives, run->options.iterations, err));
-    d->unsettled = run->groups;
-    if (d->weighs_by_counts)
-        RD_CHECK(weigh_by_counts(run, err));
-    RD_CHECK(set_bounds(run, d->problem, err));
-    RD_CHECK(rd_run_tally(run, &run->fit, err));
-    return set_start(run, err);
+    if (!(d->past = calloc(bytes, 1)))
+        return rd_fail_memory(err);
+    d->past->unsettled = run->groups;
+    d->residuals = (double *)(d->past->outcomes + run->groups);
+    d->objectives = d->residuals + count;
+    d->file = (rd_state_file){d->problem->resumption, d->past, bytes, false};
+    return rd_run_start(run, d->problem, d->weighs_by_counts, err);
 }
 
 static rd_status prepare_stopping(driver *d, rd_error *err) {
@@ -167,22 +96,23 @@ static rd_status prepare_stopping(driver *d, rd_error *err) {
 
 static rd_status test_for_stopping(driver *d, rd_error *err) {
     rd_run *run = &d->run;
-    rd_buffer *now = d->change[d->iterations % 2];
-    rd_buffer *before = d->iterations > d->warm_up + 1 ? d->change[1 - d->iterations % 2] : NULL;
+    rd_buffer *now = d->change[d->past->iterations % 2];
+    rd_buffer *before =
+        d->past->iterations > d->warm_up + 1 ? d->change[1 - d->past->iterations % 2] : NULL;
     const float threshold = (float)(d->tolerance * d->tolerance);
     RD_CHECK(
         rd_run_on_image(run,
                         (rd_sweep_call){.kernel = "keep_unless_settled",
                                         .tally = now,
                                         RD_ARGS(RD_BUF(before), RD_F32(threshold),
-                                                rd_array_arg(run->image), rd_array_arg(d->kept))},
+                                                rd_array_in(run->image), rd_array_arg(d->kept))},
                         err));
     RD_CHECK(rd_run_read(run, now, err));
-    d->unsettled = 0;
+    d->past->unsettled = 0;
     for (size_t g = 0; g < run->groups; g++) {
-        d->outcomes[g].settled = d->iterations > d->warm_up &&
-                                 run->totals[g].sum <= threshold * run->totals[g].other_sum;
-        d->unsettled += !d->outcomes[g].settled;
+        d->past->outcomes[g].settled = d->past->iterations > d->warm_up &&
+                                       run->totals[g].sum <= threshold * run->totals[g].other_sum;
+        d->past->unsettled += !d->past->outcomes[g].settled;
     }
     return RD_OK;
 }
@@ -191,24 +121,24 @@ static rd_status record(driver *d, rd_error *err) {
     rd_run *run = &d->run;
     RD_CHECK(rd_run_read(run, run->fit, err));
     for (size_t g = 0; g < run->groups; g++)
-        if (!d->outcomes[g].settled)
-            d->outcomes[g] = (outcome){run->totals[g].sum, run->totals[g].other_sum, false};
+        if (!d->past->outcomes[g].settled)
+            d->past->outcomes[g] = (outcome){run->totals[g].sum, run->totals[g].other_sum, false};
     if (run->penalty)
         RD_CHECK(rd_run_read(run, run->penalty, err));
     double squares = 0, objective = 0;
     for (size_t g = 0; g < run->groups; g++) {
-        if (run->penalty && !d->outcomes[g].settled)
-            d->outcomes[g].objective += run->totals[g].sum;
-        squares += d->outcomes[g].squared_residual;
-        objective += d->outcomes[g].objective;
+        if (run->penalty && !d->past->outcomes[g].settled)
+            d->past->outcomes[g].objective += run->totals[g].sum;
+        squares += d->past->outcomes[g].squared_residual;
+        objective += d->past->outcomes[g].objective;
     }
     if (!isfinite(squares) || !isfinite(objective))
         return rd_fail(err, RD_EINVALID, NULL,
                        "iteration %d gave values that are not finite; rescale the data or the "
                        "lengths, or use dtype=float64",
-                       d->iterations + 1);
-    d->residuals[d->iterations] = sqrt(squares);
-    d->objectives[d->iterations++] = objective;
+                       d->past->iterations + 1);
+    d->residuals[d->past->iterations] = sqrt(squares);
+    d->objectives[d->past->iterations++] = objective;
     return RD_OK;
 }
 
@@ -236,14 +166,47 @@ done:
 
 static rd_status tell_monitor(const driver *d, rd_error *err) {
     const rd_monitor *monitor = d->monitor;
-    const int last = d->iterations - 1;
+    const int last = d->past->iterations - 1;
     if (monitor && monitor->iteration)
-        monitor->iteration(monitor->context, d->iterations, d->residuals[last],
+        monitor->iteration(monitor->context, d->past->iterations, d->residuals[last],
                            d->objectives[last]);
     if (rd_monitor_wants_preview(monitor) && monitor->preview)
         RD_CHECK(show_middle_slice(d->kept ? d->kept : d->run.image, monitor, err));
-    const double fraction = (double)d->iterations / d->run.options.iterations;
-    return rd_monitor_step(monitor, d->unsettled ? fraction : 1, err);
+    const double fraction = (double)d->past->iterations / d->run.options.iterations;
+    return rd_monitor_step(monitor, d->past->unsettled ? fraction : 1, err);
+}
+
+/* Saving takes a twentieth of the time at most. */
+static void save_if_due(driver *d) {
+    const double started = rd_now();
+    if (!d->file.place || started < d->next_saving)
+        return;
+    rd_state_file_save(&d->file, &d->run);
+    d->next_saving = rd_now() + fmax(d->file.place->interval, 20 * (rd_now() - started));
+}
+
+static rd_status run_steps(const rd_solver *solver, driver *d, void *state, rd_error *err) {
+    rd_run *run = &d->run;
+    for (;; save_if_due(d)) {
+        RD_CHECK(solver->step(run, state, err));
+        run->iterations++;
+        RD_CHECK(record(d, err));
+        if (d->kept)
+            RD_CHECK(test_for_stopping(d, err));
+        RD_CHECK(tell_monitor(d, err));
+        if (d->past->iterations == run->options.iterations || !d->past->unsettled ||
+            rd_monitor_directive(d->monitor) == RD_STOP_AND_KEEP)
+            break;
+    }
+    if (d->problem->checkpoint)
+        RD_CHECK(rd_checkpoint_make(run, d->problem->checkpoint, err));
+    if (d->kept)
+        RD_CHECK(rd_array_copy(run->image, d->kept, err));
+    d->past->has_ended = true;
+    const rd_resumption *place = d->file.place;
+    if (place && place->keeps_end && rd_now() >= place->started + place->interval)
+        rd_state_file_save(&d->file, run);
+    return RD_OK;
 }
 
 static rd_status iterate(const rd_solver *solver, driver *d, void *state, rd_error *err) {
@@ -258,20 +221,13 @@ static rd_status iterate(const rd_solver *solver, driver *d, void *state, rd_err
         RD_CHECK(rd_checkpoint_restore(run, d->problem->resume, err));
     if (d->kept)
         RD_CHECK(rd_array_copy(d->kept, run->image, err));
-    do {
-        RD_CHECK(solver->step(run, state, err));
-        run->iterations++;
-        RD_CHECK(record(d, err));
-        if (d->kept)
-            RD_CHECK(test_for_stopping(d, err));
-        RD_CHECK(tell_monitor(d, err));
-    } while (d->iterations < run->options.iterations && d->unsettled &&
-             rd_monitor_directive(d->monitor) != RD_STOP_AND_KEEP);
-    if (d->problem->checkpoint)
-        RD_CHECK(rd_checkpoint_make(run, d->problem->checkpoint, err));
-    if (solver->end)
-        RD_CHECK(solver->end(run, err));
-    return d->kept ? rd_array_copy(run->image, d->kept, err) : RD_OK;
+    if (d->file.place) {
+        RD_CHECK(rd_state_file_restore(&d->file, run, err));
+        d->next_saving = rd_now() + d->file.place->interval;
+    }
+    if (!d->past->has_ended)
+        RD_CHECK(run_steps(solver, d, state, err));
+    return solver->end ? solver->end(run, err) : RD_OK;
 }
 
 rd_status rd_solve(const rd_solver *solver, const rd_problem *problem, rd_error *err) {
@@ -302,16 +258,14 @@ rd_status rd_solve(const rd_solver *solver, const rd_problem *problem, rd_error 
     char *state = NULL;
     RD_TRY(RD_ALLOC(state, solver->state_size, err));
     RD_TRY(iterate(solver, &d, state, err));
-    const size_t count = (size_t)d.iterations;
+    const size_t count = (size_t)d.past->iterations;
     rd_report_curve(problem->report, "residual", d.residuals, count, RD_COMBINE_NORM);
     rd_report_curve(problem->report, "objective", d.objectives, count, RD_COMBINE_SUM);
-    rd_report_max(problem->report, "iterations", d.iterations);
+    rd_report_max(problem->report, "iterations", (double)count);
 done:
     rd_run_release(&d.run);
     free(d.run.totals);
-    free(d.outcomes);
-    free(d.residuals);
-    free(d.objectives);
+    free(d.past);
     free(state);
     return st;
 }

@@ -18,7 +18,7 @@ static rd_status compare(rd_run *run, const descent *self, rd_error *err) {
         run,
         (rd_sweep_call){.kernel = "fista_compare",
                         .tally = run->fit,
-                        RD_ARGS(rd_array_arg(run->data), rd_array_arg(run->weights),
+                        RD_ARGS(rd_array_in(run->data), rd_array_in(run->weights),
                                 RD_RUN_REAL(run, self->momentum), rd_array_arg(self->last_residual),
                                 rd_array_arg(self->work))},
         err);
@@ -64,7 +64,7 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
         run,
         (rd_sweep_call){.kernel = "fista_update",
                         .tally = run->penalty,
-                        RD_ARGS(rd_array_arg(self->gradient), RD_BUF(self->curvature),
+                        RD_ARGS(rd_array_in(self->gradient), RD_BUF(self->curvature),
                                 RD_RUN_REAL(run, self->step), RD_RUN_REAL(run, self->momentum),
                                 RD_RUN_REAL(run, run->options.lambda), RD_RUN_BOUNDS(run),
                                 rd_array_arg(self->last_image), rd_array_arg(run->image))},

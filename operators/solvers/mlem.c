@@ -12,7 +12,7 @@ static rd_status compare(rd_run *run, void *state, size_t index, bool accumulate
                         .over = subset->data,
                         .tally = run->fit,
                         .accumulate = accumulate,
-                        RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
+                        RD_ARGS(rd_array_in(subset->data), rd_array_in(subset->weights),
                                 rd_array_arg(subset->work))},
         err);
 }
@@ -32,15 +32,15 @@ static rd_status lift_start(rd_run *run, const rd_subsets *subsets, rd_error *er
                             .over = subset->data,
                             .tally = sums,
                             .accumulate = true,
-                            RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
-                                    rd_array_arg(subset->work))},
+                            RD_ARGS(rd_array_in(subset->data), rd_array_in(subset->weights),
+                                    rd_array_in(subset->work))},
             err));
     }
     return rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "mlem_lift",
                         RD_ARGS(RD_BUF(sums), RD_RUN_REAL(run, run->has_start ? 1e-3 : 1),
-                                rd_array_arg(subsets->coverage), RD_RUN_BOUNDS(run),
+                                rd_array_in(subsets->coverage), RD_RUN_BOUNDS(run),
                                 rd_array_arg(run->image))},
         err);
 }

@@ -43,7 +43,7 @@ void rd_run_release(rd_run *run) {
 }
 
 rd_status rd_run_array(rd_run *run, const rd_array *like, rd_array **out, rd_error *err) {
-    RD_CHECK(rd_array_new(run->op->queue, &like->space, "scratch", out, err));
+    RD_CHECK(rd_array_like(&(rd_array){run->op->queue, like->buffer, like->space}, out, err));
     return rd_run_own_array(run, *out, err);
 }
 
@@ -101,7 +101,7 @@ rd_status rd_run_curvature(rd_run *run, rd_array *like_data, rd_array *like_imag
             RD_TRY(rd_run_on_image(
                 run,
                 (rd_sweep_call){.kernel = "divide_by_max",
-                                RD_ARGS(rd_array_arg(like_image), RD_BUF(*out), rd_array_arg(v))},
+                                RD_ARGS(rd_array_in(like_image), RD_BUF(*out), rd_array_out(v))},
                 err));
         RD_TRY(rd_op_apply(run->op, RD_FORWARD, 1, v, 0, like_data, err));
         if (run->weights)
@@ -110,7 +110,7 @@ rd_status rd_run_curvature(rd_run *run, rd_array *like_data, rd_array *like_imag
         RD_TRY(rd_run_on_image(run,
                                (rd_sweep_call){.kernel = "largest_ratio",
                                                .tally = *out,
-                                               RD_ARGS(rd_array_arg(like_image), rd_array_arg(v))},
+                                               RD_ARGS(rd_array_in(like_image), rd_array_in(v))},
                                err));
     }
 done:

@@ -61,13 +61,17 @@ rd_status rd_run_read(rd_run *run, rd_buffer *tally, rd_error *err);
 /* Kernel arguments in the run's precision. */
 #define RD_RUN_REAL(run, x) RD_REAL((run)->image->space.dtype, x)
 #define RD_RUN_BOUNDS(run)                                                                         \
-    RD_RUN_REAL(run, (run)->low), RD_RUN_REAL(run, (run)->high), rd_array_arg((run)->lows),        \
-        rd_array_arg((run)->highs)
+    RD_RUN_REAL(run, (run)->low), RD_RUN_REAL(run, (run)->high), rd_array_in((run)->lows),         \
+        rd_array_in((run)->highs)
 
 /* Run one of the solver's kernels over the image, or over the data or a subset of it
  * (`pass.over`, if it is set), with a group for each problem. */
 rd_status rd_run_on_image(const rd_run *run, rd_sweep_call pass, rd_error *err);
 rd_status rd_run_on_data(const rd_run *run, rd_sweep_call pass, rd_error *err);
+
+/* start.c: what the driver does before the solver begins. */
+rd_status rd_run_start(rd_run *run, const rd_problem *problem, bool weighs_by_counts,
+                       rd_error *err);
 
 /* A x for the starting image. */
 rd_status rd_run_project_start(rd_run *run, rd_array *out, rd_error *err);

@@ -9,8 +9,8 @@ static rd_status compare(rd_run *run, void *state, size_t index, bool accumulate
                         .over = subset->data,
                         .tally = run->fit,
                         .accumulate = accumulate,
-                        RD_ARGS(rd_array_arg(subset->data), rd_array_arg(subset->weights),
-                                rd_array_arg(subset->ray_scales), rd_array_arg(subset->work))},
+                        RD_ARGS(rd_array_in(subset->data), rd_array_in(subset->weights),
+                                rd_array_in(subset->ray_scales), rd_array_arg(subset->work))},
         err);
 }
 
@@ -28,7 +28,7 @@ static rd_status find_ray_scales(rd_run *run, rd_subsets *subsets, rd_error *err
                                 (rd_sweep_call){.kernel = "largest_ratio",
                                                 .over = sums,
                                                 .tally = longest,
-                                                RD_ARGS(rd_array_arg(sums), rd_array_arg(NULL))},
+                                                RD_ARGS(rd_array_in(sums), rd_array_in(NULL))},
                                 err));
         RD_CHECK(rd_run_on_data(run,
                                 (rd_sweep_call){.kernel = "invert_row_sums",

@@ -7,6 +7,7 @@
 #include "operators/base/param.h"
 #include "operators/base/report.h"
 #include "operators/linop/op.h"
+#include "operators/solvers/resumption.h"
 
 typedef struct {
     rd_op *op;
@@ -24,6 +25,7 @@ typedef struct {
     double slice_spacing;             /* in pixels, unless the settings give it; 0 counts as 1 */
     const rd_array *resume;           /* a checkpoint, or NULL */
     rd_array **checkpoint; /* NULL, or takes the state at the end, for the caller to free */
+    const rd_resumption *resumption; /* or NULL */
 } rd_problem;
 
 typedef struct rd_run rd_run;

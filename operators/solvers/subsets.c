@@ -20,9 +20,10 @@ static size_t order_stride(size_t count) {
 static rd_status take_share(rd_run *run, const rd_array *whole, size_t index, size_t count,
                             const rd_array **out, rd_error *err) {
     rd_array *share = NULL;
-    RD_CHECK(rd_array_every(whole, index, count, &share, err));
+    const rd_status st = rd_array_every(whole, index, count, &share, err);
     *out = share;
-    return rd_run_own_array(run, share, err);
+    RD_CHECK(rd_run_own_array(run, share, err));
+    return st;
 }
 
 /* `first` is the first subset, which is the largest. */
@@ -55,7 +56,7 @@ static rd_status cover(rd_run *run, const rd_subsets *all, const rd_subset *one,
     return rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "keep_larger",
-                        RD_ARGS(rd_array_arg(all->update), rd_array_arg(all->coverage))},
+                        RD_ARGS(rd_array_in(all->update), rd_array_arg(all->coverage))},
         err);
 }
 
@@ -92,7 +93,7 @@ rd_status rd_subsets_pass(rd_run *run, const rd_subsets *subsets, rd_compare_fn 
         RD_CHECK(rd_run_on_image(
             run,
             (rd_sweep_call){.kernel = kernel,
-                            RD_ARGS(rd_array_arg(subsets->update), rd_array_arg(subsets->coverage),
+                            RD_ARGS(rd_array_in(subsets->update), rd_array_in(subsets->coverage),
                                     RD_RUN_REAL(run, run->options.relaxation), RD_RUN_BOUNDS(run),
                                     rd_array_arg(run->image))},
             err));

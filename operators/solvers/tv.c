@@ -49,14 +49,14 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
             .kernel = "tv_roughness",
             .tally = self->roughness,
             .sweep = run->separable ? (rd_sweep){0} : rd_difference_sweep(space, RD_ONE_GROUP),
-            RD_ARGS(RD_BITS(bins), RD_RUN_REAL(run, noise_factor), rd_array_arg(run->data),
-                    rd_array_arg(run->weights), rd_array_arg(self->work))},
+            RD_ARGS(RD_BITS(bins), RD_RUN_REAL(run, noise_factor), rd_array_in(run->data),
+                    rd_array_in(run->weights), rd_array_out(self->work))},
         err));
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->work, 0, self->update, err));
     RD_CHECK(rd_run_on_image(run,
                              (rd_sweep_call){.kernel = "tv_response",
                                              .tally = self->response,
-                                             RD_ARGS(rd_array_arg(self->update))},
+                                             RD_ARGS(rd_array_in(self->update))},
                              err));
     return RD_OK;
 }
@@ -66,8 +66,8 @@ static rd_status compare(rd_run *run, const tv *self, double momentum, rd_error 
         run,
         (rd_sweep_call){.kernel = "tv_compare",
                         .tally = run->fit,
-                        RD_ARGS(rd_array_arg(self->work), rd_array_arg(run->data),
-                                rd_array_arg(run->weights), RD_RUN_REAL(run, data_step),
+                        RD_ARGS(rd_array_in(self->work), rd_array_in(run->data),
+                                rd_array_in(run->weights), RD_RUN_REAL(run, data_step),
                                 RD_RUN_REAL(run, momentum), rd_array_arg(self->last_residual),
                                 rd_array_arg(self->data_dual))},
         err);
@@ -102,14 +102,15 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
     return compare(run, self, 0, err);
 }
 
-#define FIELD                                                                                      \
+/* The parameters say what the kernel does with those arrays. */
+#define FIELD(as)                                                                                  \
     RD_BITS(self->axes[0]), RD_BITS(self->axes[1]), RD_BITS(self->axes[2]),                        \
-        RD_RUN_REAL(run, self->z_scale), rd_array_arg(self->field[0]),                             \
-        rd_array_arg(self->field[1]), rd_array_arg(self->field[2])
+        RD_RUN_REAL(run, self->z_scale), as(self->field[0]), as(self->field[1]),                   \
+        as(self->field[2])
 
-#define SECOND_ORDER                                                                               \
-    rd_array_arg(self->slope_ahead[0]), rd_array_arg(self->slope_ahead[1]),                        \
-        rd_array_arg(self->bend[0]), rd_array_arg(self->bend[1]), rd_array_arg(self->bend[2])
+#define SECOND_ORDER(ahead_as, bend_as)                                                            \
+    ahead_as(self->slope_ahead[0]), ahead_as(self->slope_ahead[1]), bend_as(self->bend[0]),        \
+        bend_as(self->bend[1]), bend_as(self->bend[2])
 
 static rd_status step(rd_run *run, void *state, rd_error *err) {
     const tv *self = state;
@@ -126,30 +127,31 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
         run,
         (rd_sweep_call){.kernel = "tv_update_image",
                         .sweep = rows,
-                        RD_ARGS(FIELD, RD_BUF(self->curvature), RD_RUN_REAL(run, image_step),
-                                RD_RUN_BOUNDS(run), rd_array_arg(self->update),
-                                rd_array_arg(run->image))},
+                        RD_ARGS(FIELD(rd_array_in), RD_BUF(self->curvature),
+                                RD_RUN_REAL(run, image_step), RD_RUN_BOUNDS(run),
+                                rd_array_arg(self->update), rd_array_arg(run->image))},
         err));
     if (run->options.prior == TGV)
         RD_CHECK(rd_run_on_image(
             run,
             (rd_sweep_call){.kernel = "tgv_update_slope",
                             .sweep = rows,
-                            RD_ARGS(FIELD, SECOND_ORDER, RD_BUF(self->curvature),
-                                    RD_RUN_REAL(run, image_step), rd_array_arg(self->slope[0]),
-                                    rd_array_arg(self->slope[1]))},
+                            RD_ARGS(FIELD(rd_array_in), SECOND_ORDER(rd_array_out, rd_array_in),
+                                    RD_BUF(self->curvature), RD_RUN_REAL(run, image_step),
+                                    rd_array_arg(self->slope[0]), rd_array_arg(self->slope[1]))},
             err));
     RD_CHECK(rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "tv_update_field",
                         .sweep = rows,
                         .tally = run->penalty,
-                        RD_ARGS(FIELD, SECOND_ORDER, RD_I32(run->options.prior),
-                                RD_RUN_REAL(run, -sin(angle)), RD_RUN_REAL(run, cos(angle)),
+                        RD_ARGS(FIELD(rd_array_arg), SECOND_ORDER(rd_array_in, rd_array_arg),
+                                RD_I32(run->options.prior), RD_RUN_REAL(run, -sin(angle)),
+                                RD_RUN_REAL(run, cos(angle)),
                                 RD_RUN_REAL(run, run->options.anisotropy), RD_BUF(self->curvature),
                                 RD_RUN_REAL(run, field_step), RD_RUN_REAL(run, run->options.lambda),
                                 RD_BUF(self->roughness), RD_BUF(self->response),
-                                rd_array_arg(self->update), rd_array_arg(run->image))},
+                                rd_array_in(self->update), rd_array_in(run->image))},
         err));
     RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, run->image, 0, self->work, err));
     return compare(run, self, 1, err);
@@ -178,8 +180,7 @@ static const rd_param params[] = {
      .help = "For prior=directional: how many times less a change across that direction costs"},
     {RD_INT(rd_solver_options, tv_dimensions), RD_RANGE(2, 3),
      .automatic = "2 where slices are independent, as in parallel and fan beam; otherwise 3",
-     .help = "2 smooths within slices; 3 smooths across them too, and needs the whole volume on "
-             "the device"},
+     .help = "2 smooths within slices; 3 smooths across them too"},
     {RD_DOUBLE(rd_solver_options, slice_spacing), .automatic = "slice_thickness over pixel_size",
      RD_RANGE(1e-3, 1e6), .unit = "pixels",
      .help = "The distance between slices, for 3-D total variation"},

@@ -21,7 +21,7 @@
 typedef struct {
     const char *data_dir;
     size_t disk_quota, max_resident, capture_memory;
-    double retention, checkpoint_delay, drain_timeout;
+    double retention, checkpoint_delay, resume_interval, drain_timeout;
     int workers, max_queue, max_attempts;
 } service_options;
 
@@ -41,6 +41,9 @@ static const rd_param params[] = {
      .help = "How often a job may be cut off by a restart before it fails"},
     {RD_BYTES(service_options, max_resident), .automatic = "a quarter of the device's memory",
      .help = "The most that named arrays may hold on each device"},
+    {RD_DOUBLE(service_options, resume_interval), .fallback = "300", RD_RANGE(0, 1e9), .unit = "s",
+     .help =
+         "How often a job's iterative method saves its state, to go on from it after a restart"},
     {RD_DOUBLE(service_options, checkpoint_delay), .fallback = "0", RD_RANGE(0, 1e6), .unit = "s",
      .help = "How long a named result may be on the device alone before it is saved"},
     {RD_BYTES(service_options, capture_memory), .fallback = "1G",
@@ -106,6 +109,7 @@ static rd_status open_workers(service *s, bool quiet, rd_error *err) {
                                   .executor = s->executor,
                                   .max_queue = (size_t)options->max_queue,
                                   .max_attempts = options->max_attempts,
+                                  .resume_interval = options->resume_interval,
                                   .retention = 3600 * options->retention,
                                   .ended = quiet ? NULL : rd_log_job};
     return rd_jobs_open(&jobs, &s->parts.jobs, err);

@@ -19,7 +19,8 @@ typedef struct {
     rd_executor *executor; /* or NULL */
     size_t max_queue;
     int max_attempts;
-    double retention; /* seconds for which an ended job is kept */
+    double resume_interval; /* seconds */
+    double retention;       /* seconds for which an ended job is kept */
     /* Optional. Gets the description of each job that ends, without its `info`. */
     void (*ended)(const cJSON *description);
 } rd_jobs_options;

@@ -1,6 +1,7 @@
 /* A job's thread, which it gets when its turn has come. */
 #include "server/jobs/state.h"
 
+#include "operators/base/clock.h"
 #include "operators/text/json.h"
 
 #include <string.h>
@@ -51,6 +52,14 @@ rd_demand rd_job_demand(const rd_job *job) {
     return demand;
 }
 
+static bool book_state(void *context, size_t bytes) {
+    rd_job *job = context;
+    rd_error full;
+    const bool fits = rd_directory_reserve(job->jobs->options.directory, bytes, &full) == RD_OK;
+    job->state_bytes += fits ? bytes : 0;
+    return fits;
+}
+
 static rd_status execute(rd_job *job, rd_result *result, rd_error *err) {
     const rd_jobs_options *options = &job->jobs->options;
     const rd_monitor monitor = rd_job_monitor(job);
@@ -71,12 +80,20 @@ static rd_status execute(rd_job *job, rd_result *result, rd_error *err) {
     if (rd_monitor_directive(&monitor) == RD_CANCEL)
         return rd_fail(err, RD_ECANCELLED, NULL, "the job was cancelled");
     mark_started(job);
+    char *states = NULL;
+    RD_CHECK(rd_string_printf(&states, err, "%s/state", job->folder));
     const rd_run_options run = {.monitor = &monitor,
+                                .resumption = &(rd_resumption){states, options->resume_interval,
+                                                               rd_now(), false, book_state, job},
                                 .path = job->result_path,
                                 .durable = true,
                                 .first_device = job->ticket.device,
                                 .is_long = job->ticket.line != RD_LINE_QUICK};
-    return rd_computation_run(job->computation, &run, result, err);
+    const rd_status st = rd_computation_run(job->computation, &run, result, err);
+    rd_directory_release(options->directory,
+                         job->state_bytes); /* the job's end removes the files */
+    free(states);
+    return st;
 }
 
 static void add_findings(const rd_job *job, const rd_result *result, cJSON *outcome) {

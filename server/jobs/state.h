@@ -49,9 +49,10 @@ struct rd_job {
     rd_named_arrays arrays;
     rd_request *request;
     rd_computation *computation;
-    bool resumed;      /* it was accepted before the service last started */
-    bool is_priced;    /* the ticket's demand was worked out since then */
-    size_t disk_bytes; /* booked against the quota */
+    bool resumed;              /* it was accepted before the service last started */
+    bool is_priced;            /* the ticket's demand was worked out since then */
+    size_t disk_bytes;         /* booked against the quota */
+    atomic_size_t state_bytes; /* likewise, for its solver's states while it runs */
 
     /* Under the jobs' lock. */
     TAILQ_ENTRY(rd_job) link;

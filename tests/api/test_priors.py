@@ -102,3 +102,19 @@ def test_the_service_keeps_a_checkpoint_under_a_name(server):
         server.compute("reconstruct", rays, method="tv", iterations=10))
     assert server.post("/v1/reconstruct", rays, checkpoint="state").problem(422)
     server.delete("/v1/arrays/state").ok()
+
+
+@pytest.mark.parametrize("method, beam", [
+    ("cgls", {}), ("sirt", {}), ("tv", {}), ("mlem", {}),
+    ("sart", dict(type="fan", source_origin=900, source_detector=900))])
+def test_a_small_region_is_as_in_the_whole(method, beam):
+    rng = np.random.default_rng(3)
+    y, x = np.mgrid[-159.5:160, -159.5:160]
+    image = 1.0 * (np.hypot(x, y) < 150)
+    for across, down, radius, value in rng.uniform((-95, -95, 2, -0.5), (95, 95, 14, 1), (60, 4)):
+        image[np.hypot(x - across, y - down) < radius] = 1 + value
+    given = dict(pixel_size=1, detector_spacing=1, **beam)
+    rays = scan_of(image, 0.5, angles=300, bins=320, **given)
+    whole = package.reconstruct(rays, method=method, **given)
+    region = package.reconstruct(rays, method=method, size=64, volume_center=(30, 20), **given)
+    assert distance(region, whole[108:172, 158:222]) < 0.03

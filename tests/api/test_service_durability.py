@@ -245,3 +245,21 @@ def test_a_hangup_saves(start_server):
     make(server, "v", 2)
     assert value_of(restart(start_server, server, signal.SIGHUP), "/v1/arrays/v") == pytest.approx(
         2, rel=0.005)
+
+
+@pytest.mark.parametrize("rows, more", [(1, "method=tv&tolerance=1e-9"), (6, "method=fista")])
+def test_a_killed_solver_goes_on_from_its_last_state(start_server, rows, more):
+    flags = "--resume-interval", "0", "--max-memory", "1M"
+    server = start_server(*flags)
+    data = np.stack([disc(value=row + 1) for row in range(rows)], axis=1)
+    query = f"{more}&iterations={6000 // rows}&lambda=1"
+    job = submit(server, query, data)
+    until(lambda: look(server, job)["progress"] > 0.6)
+    server = restart(start_server, server, signal.SIGKILL, *flags)
+    info = ended(server, job)["info"]
+    unbroken = submit(server, query, data)
+    assert "resumed_at" not in ended(server, unbroken)["info"]
+    assert info["resumed_at"] > 100
+    assert info["residual"] == look(server, unbroken)["info"]["residual"]
+    assert np.array_equal(server.get(job + "/result").array(),
+                          server.get(unbroken + "/result").array())

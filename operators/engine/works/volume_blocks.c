@@ -1,7 +1,12 @@
 /* A volume, slab by slab. */
 #include "operators/engine/works/volume.h"
+#include "operators/projectors/coarse.h"
 
 #include <math.h>
+
+/* Room for tiles beyond this many of the largest array gains less than it would for whole arrays.
+ */
+#define TILE_ROOM 2.5
 
 /* Rays cross the slices, so an iterative method must solve for all of them to give any. */
 static bool solves_everything(const rd_spec *spec) {
@@ -59,6 +64,18 @@ static rd_status slab_cost(const rd_spec *spec, const rd_pass *pass, size_t slic
     return RD_OK;
 }
 
+static rd_status tiled_cost(const rd_spec *spec, const rd_pass *pass, size_t slices, rd_cost *cost,
+                            rd_error *err) {
+    const rd_volume_work *v = spec->state;
+    const rd_geometry *g = spec->scan->geometry;
+    (void)slices, (void)err;
+    *cost = rd_feed_cost(spec, pass, &(rd_box){{0, g->rows / 2, 0}, {g->views, 1, g->bins}});
+    cost->total = fmax(cost->total, v->demands.least_tile_room *
+                                        (double)rd_dtype_size(spec->dtype) / sizeof(float)) +
+                  v->demands.table_bytes;
+    return RD_OK;
+}
+
 /* The rows that the slab below this one has not counted. */
 static rd_status find_counted(const rd_block *block, rd_box *counted, rd_error *err) {
     const rd_volume_work *v = block->spec->state;
@@ -95,33 +112,117 @@ static rd_status take_item(const rd_block *block, rd_geometry **g, rd_box *rays,
     return RD_OK;
 }
 
-static rd_status load_extra(const rd_block *block, const rd_stack *stack, const char *label,
-                            const rd_box *box, rd_array **out, rd_error *err) {
-    if (!stack->recorded)
-        return RD_OK;
-    RD_CHECK(rd_stack_load(stack, block->item, box, block->lane->queue, label, out, err));
-    return rd_array_make_real(out, block->spec->dtype, err);
+/* An input of a block: a stack, or else a checkpoint's frames, or else the scan. */
+typedef struct {
+    const char *label;
+    const rd_stack *stack;
+    rd_frames *frames;
+    rd_box box;
+} input;
+
+static rd_status load_part(const rd_block *block, const input *in, const rd_box *box,
+                           rd_array **out, rd_error *err) {
+    rd_box counted = *box;
+    if (in->frames)
+        return rd_frames_load(in->frames, box, block->lane->queue, in->label, out, err);
+    if (in->stack) {
+        RD_CHECK(
+            rd_stack_load(in->stack, block->item, box, block->lane->queue, in->label, out, err));
+        return rd_array_make_real(out, block->spec->dtype, err);
+    }
+    RD_CHECK(find_counted(block, &counted, err));
+    return rd_feed_load(block, block->item, box, &counted, out, err);
 }
 
-static rd_status put_slab(const rd_block *block, const rd_array *volume, rd_error *err) {
-    const rd_volume_work *v = block->spec->state;
-    const size_t *dim = volume->space.dim;
-    rd_box box = {{v->slices.first, 0, 0}, {block->count, dim[1], dim[2]}};
-    rd_array *part = NULL;
-    if (dim[0] != block->count)
-        RD_CHECK(rd_array_cut(volume, &box, &part, err));
-    box.first[0] = v->trial_centers.count ? block->item : block->first;
-    const rd_status st =
-        rd_layout_put(&v->result, block->outcome->output, v->trial_centers.count ? 0 : block->item,
-                      &box, part ? part : volume, err);
-    rd_array_free(part);
+/* With a pager, it comes in bands of rows. */
+static rd_status load(const rd_block *block, rd_pager *pager, input in, rd_array **out,
+                      rd_error *err) {
+    if (in.stack && !in.stack->recorded)
+        return RD_OK;
+    if (!pager)
+        return load_part(block, &in, &in.box, out, err);
+    const size_t *count = in.box.count;
+    const rd_space space = rd_space3(in.frames ? in.frames->space.dtype : block->spec->dtype,
+                                     count[0], count[1], count[2]);
+    RD_CHECK(rd_array_new_in(pager, block->lane->queue, &space, in.label, out, err));
+    rd_box band = in.box;
+    while (band.count[RD_ROWS] > 1 &&
+           (in.stack || in.frames ? 16 * (double)rd_box_count(&band)
+                                  : rd_feed_cost(block->spec, block->pass, &band).total) >
+               (double)pager->tile_room / 2)
+        band.count[RD_ROWS] /= 2;
+    rd_status st = RD_OK;
+    for (size_t row = 0; st == RD_OK && row < count[RD_ROWS]; row += band.count[RD_ROWS]) {
+        const rd_box place = {
+            {0, row, 0}, {count[0], RD_MIN(band.count[RD_ROWS], count[RD_ROWS] - row), count[2]}};
+        const rd_box box = rd_box_moved(place, &in.box);
+        rd_array *part = NULL;
+        st = load_part(block, &in, &box, &part, err);
+        st = st ? st : rd_array_paste(*out, &place, part, err);
+        rd_array_free(part);
+    }
     return st;
 }
 
-static rd_status put_checkpoint(rd_outcome *outcome, const rd_array *state, rd_error *err) {
-    const rd_box all = rd_box_whole(&state->space);
-    RD_CHECK(outcome->open_checkpoint(outcome->context, &state->space, &outcome->checkpoint, err));
-    return outcome->checkpoint->put(outcome->checkpoint, &all, state, err);
+/* Writes a box of an array, which is the block's result or else its checkpoint. */
+static rd_status put(const rd_block *block, const rd_array *array, const rd_box *box,
+                     rd_output *checkpoint, rd_error *err) {
+    const rd_volume_work *v = block->spec->state;
+    const rd_pager *pager = rd_buffer_pager(array->buffer);
+    const rd_space space =
+        rd_space3(array->space.dtype, box->count[0], box->count[1], box->count[2]);
+    rd_status st = RD_OK;
+    for (rd_box part = {0};
+         st == RD_OK && rd_box_next(&space, pager ? pager->tile_room / 8 : SIZE_MAX, &part);) {
+        rd_box from = rd_box_moved(part, box), to = part;
+        rd_array *cut = NULL;
+        if (pager || rd_box_count(&part) != rd_space_count(&array->space))
+            st = rd_array_cut(array, &from, &cut, err);
+        to.first[0] += v->trial_centers.count ? block->item : block->first;
+        if (st == RD_OK)
+            st = checkpoint ? checkpoint->put(checkpoint, &part, cut ? cut : array, err)
+                            : rd_layout_put(&v->result, block->outcome->output,
+                                            v->trial_centers.count ? 0 : block->item, &to,
+                                            cut ? cut : array, err);
+        rd_array_free(cut);
+    }
+    return st;
+}
+
+static rd_status put_results(const rd_block *block, const rd_array *volume, const rd_array *state,
+                             rd_error *err) {
+    const rd_volume_work *v = block->spec->state;
+    const size_t *dim = volume->space.dim;
+    rd_outcome *outcome = block->outcome;
+    if (state) {
+        const rd_box all = rd_box_whole(&state->space);
+        RD_CHECK(
+            outcome->open_checkpoint(outcome->context, &state->space, &outcome->checkpoint, err));
+        RD_CHECK(put(block, state, &all, outcome->checkpoint, err));
+    }
+    return put(block, volume,
+               &(rd_box){{dim[0] != block->count ? v->slices.first : 0, 0, 0},
+                         {block->count, dim[1], dim[2]}},
+               NULL, err);
+}
+
+/* Gives the block's own file for its solver's state. */
+static rd_status run_method(const rd_block *block, rd_reconstruction job, rd_array *volume,
+                            rd_error *err) {
+    const rd_method *method = ((const rd_volume_work *)block->spec->state)->method;
+    rd_resumption own;
+    char *path = NULL;
+    if (block->context->resumption && method->iterative) {
+        own = *block->context->resumption;
+        RD_CHECK(rd_string_printf(&path, err, "%s-%zu-%zu-%zu", own.path, block->item, block->first,
+                                  block->count));
+        own.path = path;
+        own.keeps_end = block->pass->items > 1 || block->count < block->pass->length;
+        job.resumption = &own;
+    }
+    const rd_status st = method->run(method, &job, volume, err);
+    free(path);
+    return st;
 }
 
 static rd_status compute_slab(const rd_block *block, rd_error *err) {
@@ -132,13 +233,12 @@ static rd_status compute_slab(const rd_block *block, rd_error *err) {
     rd_geometry *g = NULL;
     rd_array *data = NULL, *weights = NULL, *volume = NULL, *images[RD_IMAGE_ROLE_COUNT] = {NULL};
     rd_array *resume = NULL, *checkpoint = NULL;
+    rd_pager own = block->pass->pager, *pager = own.tile_room ? &own : NULL;
     const rd_dataset *earlier = rd_inputs_get(spec->order.inputs, "resume");
     RD_TRY(slab_of(spec, block->first, block->count, &g, &rays, err));
     RD_TRY(take_item(block, &g, &rays, err));
-    rd_box counted = rays;
-    RD_TRY(find_counted(block, &counted, err));
-    RD_TRY(rd_feed_load(block, block->item, &rays, &counted, &data, err));
-    RD_TRY(load_extra(block, &v->weights, "weights", &rays, &weights, err));
+    RD_TRY(load(block, pager, (input){"data", .box = rays}, &data, err));
+    RD_TRY(load(block, pager, (input){"weights", &v->weights, .box = rays}, &weights, err));
     rd_reconstruction job = {g,
                              spec->model,
                              &spec->settings,
@@ -153,21 +253,22 @@ static rd_status compute_slab(const rd_block *block, rd_error *err) {
     const rd_box voxels = {{solves_everything(spec) ? 0 : v->slices.first + block->first, 0, 0},
                            {g->depth, g->height, g->width}};
     for (size_t i = 0; i < RD_IMAGE_ROLE_COUNT; i++) {
-        RD_TRY(load_extra(block, &v->images[i], rd_image_roles[i], &voxels, &images[i], err));
+        RD_TRY(load(block, pager, (input){rd_image_roles[i], &v->images[i], .box = voxels},
+                    &images[i], err));
         job.images[i] = images[i];
     }
     const rd_space space = rd_geometry_volume(g, spec->dtype);
-    RD_TRY(rd_array_new(block->lane->queue, &space, "volume", &volume, err));
-    if (earlier) {
-        const rd_box all = rd_box_whole(&earlier->data->space);
-        RD_TRY(rd_frames_load(earlier->data, &all, block->lane->queue, "resume", &resume, err));
-    }
+    RD_TRY(rd_array_new_in(pager, block->lane->queue, &space, "volume", &volume, err));
+    if (earlier)
+        RD_TRY(load(block, pager,
+                    (input){"resume", NULL, earlier->data, rd_box_whole(&earlier->data->space)},
+                    &resume, err));
     job.resume = resume;
     job.checkpoint = spec->keeps_checkpoint ? &checkpoint : NULL;
-    RD_TRY(v->method->run(v->method, &job, volume, err));
-    if (checkpoint)
-        RD_TRY(put_checkpoint(block->outcome, checkpoint, err));
-    RD_TRY(put_slab(block, volume, err));
+    RD_TRY(run_method(block, job, volume, err));
+    RD_TRY(put_results(block, volume, checkpoint, err));
+    if (pager)
+        rd_report_number(block->context->report, "tile_bytes", (double)pager->tile_room);
 done:
     for (size_t i = 0; i < RD_IMAGE_ROLE_COUNT; i++)
         rd_array_free(images[i]);
@@ -185,7 +286,7 @@ rd_status rd_volume_schedule(rd_plan *plan, rd_error *err) {
     const rd_volume_work *v = spec->state;
     const rd_geometry *g = spec->scan->geometry;
     const size_t shared = v->trial_centers.count + v->time_count;
-    const rd_pass pass = {
+    rd_pass pass = {
         shared ? shared : spec->scan->data.layout.items,
         v->slices.count,
         v->demands.whole_volume ? RD_BLOCKS_ONE
@@ -197,5 +298,19 @@ rd_status rd_volume_schedule(rd_plan *plan, rd_error *err) {
         .work = compute_slab};
     rd_box wanted;
     RD_CHECK(rays_of(spec, 0, v->slices.count, &wanted, err));
-    return rd_feed_schedule(plan, pass, &wanted, rays_of, shared > 1, err);
+    const rd_plan empty = *plan;
+    const rd_status st = rd_feed_schedule(plan, pass, &wanted, rays_of, shared > 1, err);
+    /* Tiles would not agree on the coarse rows of model=pixel. */
+    if (st != RD_ETOOBIG || v->demands.least_tile_room == 0 ||
+        (!g->planar && spec->model == rd_model_find("pixel") && rd_pixels_outgrow_bins(g)))
+        return st;
+    rd_cost whole;
+    *plan = empty;
+    RD_CHECK(slab_cost(spec, &pass, pass.length, &whole, err));
+    pass.cost = tiled_cost;
+    RD_CHECK(rd_feed_schedule(plan, pass, &wanted, rays_of, shared > 1, err));
+    rd_cost least;
+    RD_CHECK(tiled_cost(spec, &plan->passes[plan->count - 1], 0, &least, err));
+    rd_plan_tile(plan, whole.total, fmax(TILE_ROOM * whole.largest, least.total));
+    return RD_OK;
 }

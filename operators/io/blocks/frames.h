@@ -2,7 +2,7 @@
  * an array that owns it, and leaves it as it was on failure. */
 #pragma once
 
-#include "operators/io/blocks/box.h"
+#include "operators/array/box.h"
 #include "operators/io/blocks/samples.h"
 #include "operators/io/files/bytes.h"
 

@@ -25,9 +25,7 @@ static rd_status transfer(rd_queue *queue, rd_buffer *buffer, rd_dtype dtype, co
     size_t offset = 0;
     for (rd_box part = {0}; rd_box_next(&space, most, &part);) {
         const size_t bytes = rd_box_count(&part) * rd_dtype_size(dtype);
-        p.box = part;
-        for (int i = 0; i < 3; i++)
-            p.box.first[i] += box->first[i];
+        p.box = rd_box_moved(part, box);
         RD_CHECK((p.from ? rd_buffer_produce_at : rd_buffer_consume_at)(
             queue, buffer, offset, bytes, visit_piece, &p, err));
         offset += bytes;

@@ -1,4 +1,4 @@
-#include "operators/io/blocks/box.h"
+#include "operators/array/box.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -8,6 +8,13 @@ static inline size_t rd_box_count(const rd_box *box) {
     return box->count[0] * box->count[1] * box->count[2];
 }
 
+/* A part that is counted from the corner of `whole`, counted as `whole` is. */
+static inline rd_box rd_box_moved(rd_box part, const rd_box *whole) {
+    for (int axis = 0; axis < 3; axis++)
+        part.first[axis] += whole->first[axis];
+    return part;
+}
+
 rd_status rd_box_check(const rd_space *space, const rd_box *box, rd_error *err);
 /* False when they share nothing. */
 bool rd_box_intersect(const rd_box *a, const rd_box *b, rd_box *shared);

@@ -1,0 +1,134 @@
+#include "operators/runtime/internal.h"
+
+#include "operators/base/file.h"
+#include "operators/base/parallel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The file gets its blocks now, since a full disk would later be a signal. */
+static rd_status open_scratch(const char *folder, size_t bytes, int *fd, rd_error *err) {
+    char *prefix = NULL, *path = NULL;
+    RD_CHECK(rd_string_printf(&prefix, err, "%s/radond-scratch", folder));
+    const rd_status st = rd_file_temporary(prefix, &path, fd, err);
+    free(prefix);
+    RD_CHECK(st);
+    unlink(path);
+    free(path);
+    if ((errno = posix_fallocate(*fd, 0, (off_t)bytes)) == 0)
+        return RD_OK;
+    rd_error_set_errno(err, "cannot keep %s in %s (--scratch-dir)",
+                       rd_bytes_text((double)bytes).text, folder);
+    close(*fd);
+    return rd_error_status(err);
+}
+
+static rd_status map_pages(rd_pager *pager, rd_buffer *buffer, rd_error *err) {
+    int fd = -1;
+    buffer->in_scratch = buffer->bytes > pager->host_room;
+    if (buffer->in_scratch)
+        RD_CHECK(open_scratch(pager->scratch_dir, buffer->bytes, &fd, err));
+    buffer->pages = mmap(NULL, buffer->bytes, PROT_READ | PROT_WRITE,
+                         buffer->in_scratch ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
+    if (fd >= 0)
+        close(fd);
+    if (buffer->pages == MAP_FAILED)
+        return rd_fail_memory(err);
+    if (!buffer->in_scratch) {
+        madvise(buffer->pages, buffer->bytes, MADV_HUGEPAGE);
+        pager->host_room -= buffer->bytes;
+    }
+    return RD_OK;
+}
+
+rd_status rd_pager_buffer(rd_pager *pager, rd_queue *queue, size_t bytes, const char *label,
+                          rd_buffer **out, rd_error *err) {
+    if (!pager)
+        return rd_buffer_new(queue, bytes, label, out, err);
+    if (bytes <= RD_MIN(pager->device_room, queue->device->info.max_buffer_bytes)) {
+        RD_CHECK(rd_buffer_new(queue, bytes, label, out, err));
+        pager->device_room -= bytes;
+        (*out)->pager = pager;
+        return RD_OK;
+    }
+    rd_buffer *buffer = NULL;
+    RD_CHECK(RD_ALLOC(buffer, 1, err));
+    *buffer = (rd_buffer){.device = queue->device, .bytes = bytes, .refs = 1, .pager = pager};
+    snprintf(buffer->label, sizeof buffer->label, "%s", label);
+    const rd_status st = map_pages(pager, buffer, err);
+    if (st == RD_OK)
+        *out = buffer;
+    else
+        free(buffer);
+    return st;
+}
+
+bool rd_pager_take_back(rd_buffer *buffer) {
+    rd_pager *pager = buffer->pager;
+    buffer->pager = NULL;
+    if (!buffer->in_scratch)
+        *(buffer->pages ? &pager->host_room : &pager->device_room) += buffer->bytes;
+    if (!buffer->pages)
+        return false;
+    munmap(buffer->pages, buffer->bytes);
+    free(buffer);
+    return true;
+}
+
+rd_pager *rd_buffer_pager(const rd_buffer *buffer) {
+    return buffer ? buffer->pager : NULL;
+}
+
+char *rd_buffer_pages(const rd_buffer *buffer) {
+    return buffer->pages;
+}
+
+void rd_buffer_evict(const rd_buffer *buffer, size_t offset, size_t bytes) {
+    const size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
+    if (buffer->in_scratch)
+        madvise(buffer->pages + offset - lead, lead + bytes, MADV_DONTNEED);
+}
+
+typedef struct {
+    const rd_queue *home;
+    size_t tiles, devices;
+    atomic_size_t next;
+    rd_tile_fn *work;
+    void *context;
+} tiling;
+
+static rd_status run_lane(void *context, size_t lane, rd_error *err) {
+    tiling *t = context;
+    const rd_queue *home = t->home;
+    rd_device *device =
+        t->devices > 1 ? home->device->runtime->used[lane % t->devices] : home->device;
+    rd_queue *queue = NULL;
+    RD_CHECK((home->kind == RD_LONG_WORK ? rd_queue_open_for_long_work
+                                         : rd_queue_open)(device, &queue, err));
+    queue->profile = home->profile;
+    queue->capture = home->capture;
+    queue->report = home->report;
+    queue->monitor = home->monitor;
+    queue->mixes_precision = home->mixes_precision;
+    rd_status st = RD_OK;
+    for (size_t tile = lane; st == RD_OK && tile < t->tiles; tile = t->next++) {
+        st = t->work(t->context, tile, queue, err);
+        st = st ? st : rd_queue_finish(queue, err);
+    }
+    if (st != RD_OK)
+        t->next = t->tiles;
+    rd_queue_close(queue);
+    return st;
+}
+
+rd_status rd_tiles_run(rd_queue *queue, size_t tiles, size_t lanes, bool on_all_devices,
+                       rd_tile_fn *work, void *context, rd_error *err) {
+    const size_t devices = on_all_devices ? queue->device->runtime->used_count : 1;
+    const size_t threads = RD_MIN(lanes * devices, tiles);
+    RD_CHECK(rd_queue_finish(queue, err));
+    return rd_parallel_for(threads, threads, run_lane,
+                           &(tiling){queue, tiles, devices, threads, work, context}, err);
+}
