@@ -17,7 +17,7 @@ optional_packages=("${optional_libraries[@]}" hdf5-filter-plugin hdf5-plugin-lzf
     hdf5-filter-plugin-blosc-serial bitshuffle)
 test_packages=(curl jq openssl python3-pytest python3-numpy python3-scipy python3-skimage python3-h5py
     python3-tifffile python3-pil python3-pyopencl python3-selenium python3-mrcfile python3-fabio
-    python3-astropy python3-zarr)
+    python3-astropy python3-zarr python3-mako libegl-dev libgl-dev libegl-mesa0 libgl1-mesa-dri)
 # The tests that need one of these say so when it is absent.
 optional_test_packages=(chromium chromium-driver groff-base oclgrind python3-prometheus-client
     imagej libgsf-bin snakemake python3-torch)

@@ -96,6 +96,31 @@ void radond_call_watch(radond_call *call, int (*progress)(void *context, double 
     call->context = context;
 }
 
+void radond_call_show(radond_call *call, void *buffer,
+                      void (*shown)(void *context, size_t height, size_t width), void *context) {
+    call->preview.buffer = buffer;
+    call->preview.shown = shown;
+    call->preview.context = context;
+}
+
+static bool wants_preview(void *context) {
+    const radond_call *call = context;
+    return call->preview.buffer && pthread_equal(call->preview.thread, pthread_self());
+}
+
+static rd_status show(void *context, const rd_array *slice, rd_error *err) {
+    const radond_call *call = context;
+    const size_t bytes = rd_space_bytes(&slice->space);
+    rd_buffer *theirs = NULL;
+    RD_CHECK(
+        rd_buffer_borrow(rd_queue_device(slice->queue), call->preview.buffer, bytes, &theirs, err));
+    const rd_status st = rd_buffer_copy(slice->queue, theirs, 0, slice->buffer, 0, bytes, err);
+    rd_buffer_release(theirs);
+    RD_CHECK(st ? st : rd_queue_finish(slice->queue, err));
+    call->preview.shown(call->preview.context, slice->space.dim[1], slice->space.dim[2]);
+    return RD_OK;
+}
+
 void radond_call_cancel(radond_call *call) {
     call->is_cancelled = true;
 }
@@ -130,7 +155,9 @@ static rd_status open_output(void *context, const rd_space *space, rd_output **o
 
 static rd_status run(radond_call *call, rd_run_options options, rd_error *err) {
     rd_result_free(&call->result);
-    options.monitor = &(rd_monitor){call, directive, .progress = tell_progress};
+    options.monitor = &(rd_monitor){call, directive, .progress = tell_progress,
+                                    .wants_preview = wants_preview, .preview = show};
+    call->preview.thread = pthread_self();
     options.queue = call->queue;
     options.needs_no_record = options.skips_examining = call->is_bare;
     if (!call->computation)

@@ -5,6 +5,7 @@
 #include "operators/operations/computation.h"
 
 #include <locale.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 struct radond_device {
@@ -21,6 +22,11 @@ struct radond_call {
     rd_text record;
     int (*progress)(void *context, double fraction);
     void *context;
+    struct {
+        void *buffer, *context;
+        void (*shown)(void *context, size_t height, size_t width);
+        pthread_t thread;
+    } preview;
     atomic_bool is_cancelled;
     bool is_bare; /* the data is taken as it is, and no record is kept */
 };

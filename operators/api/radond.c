@@ -1,6 +1,6 @@
 /* The library's devices and errors. */
 #include "operators/api/library.h"
-#include "operators/runtime/sharing.h"
+#include "operators/runtime/transfers.h"
 
 #include <stdio.h>
 
@@ -34,7 +34,7 @@ const char *radond_error_parameter(void) {
     return rd_library_error.parameter;
 }
 
-static radond_status open_device(const char *options, const char *cache_dir, void *queue,
+static radond_status open_device(const char *options, rd_runtime_options own,
                                  radond_device **device) {
     const locale_t callers = rd_library_enter();
     rd_error *err = &rd_library_error;
@@ -44,15 +44,15 @@ static radond_status open_device(const char *options, const char *cache_dir, voi
     RD_TRY(rd_settings_parse(
         settings, "data_root=/ max_dimension=2147483647 max_iterations=2147483647", err));
     RD_TRY(rd_settings_parse(settings, options ? options : "", err));
-    if (cache_dir)
-        RD_TRY(rd_settings_set(settings, "cache_dir", cache_dir, err));
+    if (own.cache_dir)
+        RD_TRY(rd_settings_set(settings, "cache_dir", own.cache_dir, err));
     RD_TRY(rd_settings_check_names(settings,
                                    (const rd_param_group *const[]){&rd_engine_params, NULL}, err));
     rd_runtime *runtime = NULL;
-    if (queue)
-        RD_TRY(rd_runtime_open(
-            &(rd_runtime_options){rd_settings_get(settings, "cache_dir"), NULL, queue}, &runtime,
-            err));
+    own.cache_dir = rd_settings_get(settings, "cache_dir");
+    own.devices = rd_settings_get(settings, "device");
+    if (own.callers_queue || own.for_opengl)
+        RD_TRY(rd_runtime_open(&own, &runtime, err));
     RD_TRY(rd_engine_open(settings, runtime, &(*device)->engine, err));
 done:
     if (st != RD_OK) {
@@ -65,15 +65,26 @@ done:
 radond_status radond_device_open(int index, const char *cache_dir, radond_device **device) {
     char options[32];
     snprintf(options, sizeof options, "device=%d", index);
-    return open_device(index == RADOND_FASTEST_DEVICE ? NULL : options, cache_dir, NULL, device);
+    return open_device(index == RADOND_FASTEST_DEVICE ? NULL : options,
+                       (rd_runtime_options){.cache_dir = cache_dir}, device);
 }
 
 radond_status radond_device_open_with(const char *options, radond_device **device) {
-    return open_device(options, NULL, NULL, device);
+    return open_device(options, (rd_runtime_options){0}, device);
 }
 
 radond_status radond_device_open_on(void *queue, const char *options, radond_device **device) {
-    return open_device(options, NULL, queue, device);
+    return open_device(options, (rd_runtime_options){.callers_queue = queue}, device);
+}
+
+radond_status radond_device_open_for_opengl(const char *options, radond_device **device) {
+    return open_device(options, (rd_runtime_options){.for_opengl = true}, device);
+}
+
+unsigned long long radond_device_copied_bytes(const radond_device *device) {
+    const rd_traffic arrays =
+        rd_runtime_transfers(device->engine.runtime, NULL, NULL).of[RD_TRAFFIC_ARRAYS];
+    return arrays.h2d_bytes + arrays.d2h_bytes;
 }
 
 const char *radond_device_name(const radond_device *device) {
@@ -86,19 +97,4 @@ void radond_device_close(radond_device *device) {
     rd_engine_close(&device->engine);
     rd_settings_free(&device->options);
     free(device);
-}
-
-radond_status radond_shared_new(radond_device *device, size_t bytes, radond_shared *shared) {
-    const locale_t callers = rd_library_enter();
-    rd_cuda_block block;
-    const rd_status st = rd_cuda_block_new(rd_runtime_device(device->engine.runtime, 0), bytes,
-                                           &block, &rd_library_error);
-    *shared = (radond_shared){block.memory, block.pointer, block.bytes, block.cuda_device};
-    return rd_library_leave(callers, st);
-}
-
-void radond_shared_free(radond_shared *shared) {
-    rd_cuda_block_free(
-        &(rd_cuda_block){shared->buffer, shared->cuda_pointer, .bytes = shared->bytes});
-    *shared = (radond_shared){0};
 }

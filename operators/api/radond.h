@@ -48,6 +48,10 @@ radond_status radond_device_open(int index, const char *cache_dir, radond_device
 radond_status radond_device_open_with(const char *options, radond_device **device);
 /* The same on the device and in the context of a cl_command_queue, so as to take its buffers. */
 radond_status radond_device_open_on(void *queue, const char *options, radond_device **device);
+/* The same for sharing buffers with the thread's current OpenGL context. */
+radond_status radond_device_open_for_opengl(const char *options, radond_device **device);
+/* The bytes of arrays that have passed between the host and the device, either way. */
+unsigned long long radond_device_copied_bytes(const radond_device *device);
 const char *radond_device_name(const radond_device *device);
 /* Free its scans and calls first. This and the two functions for that accept NULL. */
 void radond_device_close(radond_device *device);
@@ -85,6 +89,14 @@ typedef struct {
 } radond_shared;
 
 radond_status radond_shared_new(radond_device *device, size_t bytes, radond_shared *shared);
+/* Gives an OpenGL buffer object, which has no storage yet, `bytes` that OpenCL sees too: through
+ * cl_khr_gl_sharing, with a `cuda_pointer` of 0, or else through external memory. radond may use it
+ * from an acquire to a release, and OpenGL otherwise. These three need the context to be current.
+ */
+radond_status radond_opengl_share(radond_device *device, unsigned name, size_t bytes,
+                                  radond_shared *shared);
+radond_status radond_opengl_acquire(radond_device *device, const radond_shared *shared);
+radond_status radond_opengl_release(radond_device *device, const radond_shared *shared);
 void radond_shared_free(radond_shared *shared);
 
 /* A dense array in C order. `dtype` is a name such as "float32" or "uint16". */
@@ -112,6 +124,10 @@ radond_status radond_call_set_array(radond_call *call, const char *role, const r
  */
 void radond_call_watch(radond_call *call, int (*progress)(void *context, double fraction),
                        void *context);
+/* After each iteration, the middle slice so far is put in the cl_mem `buffer` as float32, and
+ * `shown` is called, on the thread that runs the call. The slice includes any `margin`. */
+void radond_call_show(radond_call *call, void *buffer,
+                      void (*shown)(void *context, size_t height, size_t width), void *context);
 /* Ends the present run soon. Any thread or signal handler may call it. */
 void radond_call_cancel(radond_call *call);
 

@@ -6,7 +6,7 @@
 #include "operators/base/space.h"
 #include "operators/runtime/pager.h"
 
-typedef struct {
+typedef struct rd_array {
     rd_queue *queue;
     rd_buffer *buffer;
     rd_space space;

@@ -6,14 +6,16 @@
 
 typedef enum { RD_CONTINUE, RD_STOP_AND_KEEP, RD_CANCEL } rd_directive;
 
+struct rd_array;
+
 typedef struct {
     void *context;
     rd_directive (*directive)(void *context);
     void (*progress)(void *context, double fraction);
     void (*iteration)(void *context, int iteration, double residual, double objective);
-    /* A preview costs a download, so it is made only when someone is looking. */
+    /* A preview is one slice of float32, which is made only when someone is looking. */
     bool (*wants_preview)(void *context);
-    void (*preview)(void *context, const float *pixels, size_t height, size_t width);
+    rd_status (*preview)(void *context, const struct rd_array *slice, rd_error *err);
     /* Why the work does not go on, when someone has to act. It may be repeated. */
     void (*notice)(void *context, const char *text);
 } rd_monitor;

@@ -1,9 +1,8 @@
 /* In gratopy's Fortran order, an image is radond's volume, and a sinogram is [slice][view][bin]. */
 #include "operators/custom/gratopy.h"
 
-#include "operators/array/vector.h"
 #include "operators/custom/model.h"
-#include "operators/runtime/launch.h"
+#include "operators/custom/operator.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -11,119 +10,67 @@
 
 enum { VIEW_NUMBERS = 8 };
 
-typedef struct {
-    rd_op op;
-    rd_program *program;
-    rd_label kernels[2]; /* by rd_direction */
-    rd_geometry *geometry;
-    rd_buffer *views, *sizes;
-} projector;
-
-static rd_status apply(const projector *self, rd_direction direction, double alpha,
-                       const rd_array *in, double beta, rd_array *out, rd_error *err) {
-    static const int swapped[] = {1, 0, 2};
-    const bool forward = direction == RD_FORWARD;
-    const size_t *rays = self->op.range.dim;
-    const rd_space space =
-        forward ? rd_space3(out->space.dtype, rays[1], rays[0], rays[2]) : self->op.domain;
-    rd_status st = RD_OK;
-    rd_array *turned = NULL, *result = NULL;
-    if (!forward)
-        RD_TRY(rd_array_permute(&(rd_array){self->op.queue, in->buffer, self->op.range}, swapped,
-                                &turned, err));
-    RD_TRY(rd_array_new(self->op.queue, &space, "custom kernel's output", &result, err));
-    RD_TRY(rd_launch(
-        self->op.queue,
-        &(rd_call){.program = self->program,
-                   .kernel = self->kernels[direction].text,
-                   .global = {space.dim[2], space.dim[1], space.dim[0]},
-                   .exact = true,
-                   RD_ARGS(RD_BUF(result->buffer), RD_BUF((forward ? in : turned)->buffer),
-                           RD_BUF(self->views), RD_BUF(self->sizes))},
-        err));
-    if (forward)
-        RD_TRY(rd_array_permute(result, swapped, &turned, err));
-    RD_TRY(rd_array_axpby(alpha, forward ? turned : result, beta, out, err));
-done:
-    rd_array_free(turned);
-    rd_array_free(result);
-    return st;
+/* The bins that a step along each axis moves by; the first pixel's bin; one over the larger step;
+ * the view's weight, here that of the exact transpose; and whether y's step is larger. */
+static void describe_parallel_view(const rd_geometry *g, size_t index, double *numbers) {
+    double m[3][4];
+    rd_geometry_projection(g, index, m);
+    const bool steep = fabs(m[0][0]) < fabs(m[0][1]);
+    memcpy(numbers,
+           (double[VIEW_NUMBERS]){m[0][0], m[0][1], m[0][3], 1 / m[0][steep],
+                                  g->pixel_size * g->pixel_size / g->detector_spacing, steep},
+           sizeof(double[VIEW_NUMBERS]));
 }
 
-static rd_status forward(rd_op *op, double alpha, const rd_array *in, double beta, rd_array *out,
-                         rd_error *err) {
-    return apply((projector *)op, RD_FORWARD, alpha, in, beta, out, err);
-}
-
-static rd_status adjoint(rd_op *op, double alpha, const rd_array *in, double beta, rd_array *out,
-                         rd_error *err) {
-    return apply((projector *)op, RD_ADJOINT, alpha, in, beta, out, err);
-}
-
-static void destroy(rd_op *op) {
-    projector *self = (projector *)op;
-    rd_program_release(self->program);
-    rd_buffer_release(self->views);
-    rd_buffer_release(self->sizes);
-    rd_geometry_free(self->geometry);
-    free(self);
-}
-
-/* A view is: the bins that a step along each axis moves by; the first pixel's bin; one over the
- * larger step; the view's weight, here that of the exact transpose; and whether y's step is larger.
- */
-static rd_status upload_geometry(projector *self, rd_error *err) {
-    const rd_geometry *g = self->geometry;
-    const double sizes[] = {g->pixel_size,     g->detector_spacing, (double)g->width,
-                            (double)g->height, (double)g->bins,     (double)g->views};
-    double(*views)[VIEW_NUMBERS] = NULL;
-    RD_CHECK(RD_ALLOC(views, g->views, err));
-    for (size_t i = 0; i < g->views; i++) {
-        double m[3][4];
-        rd_geometry_projection(g, i, m);
-        const bool steep = fabs(m[0][0]) < fabs(m[0][1]);
-        const double view[VIEW_NUMBERS] = {
-            m[0][0], m[0][1], m[0][3], 1 / m[0][steep], sizes[0] * sizes[0] / sizes[1], steep};
-        memcpy(views[i], view, sizeof view);
+/* In pixels from the axis, along columns and rows: a bin's step, the source, and the central ray's
+ * end. Then the weight. */
+static void describe_fan_view(const rd_geometry *g, size_t index, double *numbers) {
+    const rd_view *view = &g->view[index];
+    for (int k = 0; k < 2; k++) {
+        const double scale = (k ? -1 : 1) / g->pixel_size;
+        numbers[k] = scale * view->u[k];
+        numbers[2 + k] = scale * (view->source[k] + g->volume_center[k]);
+        numbers[4 + k] = scale * (view->origin[k] + g->center * view->u[k] + g->volume_center[k]);
     }
-    const rd_dtype dtype = self->op.domain.dtype;
-    const rd_status st = rd_table_of_reals(self->op.queue, dtype, views[0], VIEW_NUMBERS * g->views,
-                                           "views", &self->views, err);
-    free(views);
-    return st ? st
-              : rd_table_of_reals(self->op.queue, dtype, sizes, RD_COUNT(sizes), "sizes",
-                                  &self->sizes, err);
+    numbers[6] = g->pixel_size * g->pixel_size / g->detector_spacing;
 }
 
-static rd_status subset(rd_op *op, size_t index, size_t count, rd_op **part, rd_error *err);
-
-/* An operator with the kernels of `like`, for views index, index + count, ... */
-static rd_status make(const projector *like, const rd_geometry *geometry, size_t index,
-                      size_t count, rd_op **out, rd_error *err) {
-    static const rd_op_vtable vtable = {forward, adjoint, subset, destroy};
-    const rd_dtype dtype = like->op.domain.dtype;
+/* The views; for a fan, each bin's distance from the source; and the sizes. */
+static rd_status describe(const rd_geometry *g, rd_queue *queue, rd_dtype dtype,
+                          rd_geometry_args *args, rd_error *err) {
+    const double p = g->pixel_size, width = (double)g->width, height = (double)g->height,
+                 bins = (double)g->bins, views = (double)g->views;
+    const double parallel[] = {p, g->detector_spacing, width, height, bins, views};
+    const double fan[] = {g->source_detector / p,
+                          g->source_origin / p,
+                          g->detector_spacing / p,
+                          rd_middle(g->width) - g->volume_center[0] / p,
+                          rd_middle(g->height) + g->volume_center[1] / p,
+                          g->center,
+                          width,
+                          height,
+                          bins,
+                          views,
+                          p};
     rd_status st = RD_OK;
-    projector *self = NULL;
-    RD_CHECK(RD_ALLOC(self, 1, err));
-    rd_program_retain(self->program = like->program);
-    memcpy(self->kernels, like->kernels, sizeof self->kernels);
-    RD_TRY(rd_geometry_subset(geometry, index, count, &self->geometry, err));
-    self->op = (rd_op){&vtable,
-                       "custom projection",
-                       like->op.queue,
-                       rd_geometry_volume(self->geometry, dtype),
-                       rd_geometry_projections(self->geometry, dtype),
-                       1};
-    RD_TRY(upload_geometry(self, err));
-    *out = &self->op;
+    double *numbers = NULL;
+    RD_CHECK(RD_ALLOC(numbers, RD_MAX(VIEW_NUMBERS * g->views, g->bins), err));
+    for (size_t i = 0; i < g->views; i++)
+        (g->divergent ? describe_fan_view : describe_parallel_view)(g, i,
+                                                                    numbers + VIEW_NUMBERS * i);
+    RD_TRY(rd_table_of_reals(queue, dtype, numbers, VIEW_NUMBERS * g->views, "views",
+                             &args->tables[0], err));
+    for (size_t i = 0; i < g->bins; i++)
+        numbers[i] = hypot(((double)i - g->center) * fan[2], fan[0]);
+    if (g->divergent)
+        RD_TRY(
+            rd_table_of_reals(queue, dtype, numbers, g->bins, "distances", &args->tables[1], err));
+    RD_TRY(rd_table_of_reals(queue, dtype, g->divergent ? fan : parallel,
+                             g->divergent ? RD_COUNT(fan) : RD_COUNT(parallel), "sizes",
+                             &args->tables[1 + g->divergent], err));
 done:
-    if (st != RD_OK)
-        destroy(&self->op);
+    free(numbers);
     return st;
-}
-
-static rd_status subset(rd_op *op, size_t index, size_t count, rd_op **part, rd_error *err) {
-    return make((projector *)op, ((projector *)op)->geometry, index, count, part, err);
 }
 
 static void fill_placeholders(const char *source, const char *type, rd_text *to) {
@@ -145,29 +92,26 @@ rd_status rd_gratopy_create(const rd_model *model, rd_queue *queue, const rd_geo
                             rd_dtype dtype, rd_op **out, rd_error *err) {
     const rd_custom_model *spec = (const rd_custom_model *)model;
     const char *type = dtype == RD_FLOAT64 ? "double" : "float";
-    if (geometry->divergent || !geometry->planar || !geometry->angles)
-        return rd_fail(err, RD_EINVALID, "model", "the model %s is for type=parallel", model->name);
+    if (!geometry->planar || !geometry->angles || geometry->axis_offset != 0)
+        return rd_fail(err, RD_EINVALID, "model",
+                       "the model %s is for type=parallel, or type=fan with no axis_offset",
+                       model->name);
     rd_status st = RD_OK;
     rd_text text = {0};
     rd_recipe recipe = spec->recipe;
-    projector like = {.op = {.queue = queue, .domain.dtype = dtype}};
+    static const int swapped[] = {1, 0, 2};
+    rd_kernel_pair kernels = {.orders = {swapped}, .is_gratopys = true, .describe = describe};
     fill_placeholders(recipe.sources->text, type, &text);
     RD_TRY(rd_text_check(&text, err));
     const rd_source_file filled = {recipe.sources->name, rd_text_string(&text)};
     recipe.sources = &filled;
-    RD_TRY(rd_program_build(queue, &recipe, &like.program, err));
-    for (rd_direction d = RD_FORWARD; d <= RD_ADJOINT; d++) {
-        snprintf(like.kernels[d].text, sizeof like.kernels[d].text, "%.100s%s_%s_ff",
+    RD_TRY(rd_program_build(queue, &recipe, &kernels.program, err));
+    for (rd_direction d = RD_FORWARD; d <= RD_ADJOINT; d++)
+        snprintf(kernels.names[d].text, sizeof kernels.names[d].text, "%.100s%s_%s_ff",
                  spec->base_name, d == RD_ADJOINT ? "_ad" : "", type);
-        RD_TRY(rd_call_check_arguments(
-            &(rd_call){.program = like.program,
-                       .kernel = like.kernels[d].text,
-                       RD_ARGS(RD_BUF(NULL), RD_BUF(NULL), RD_BUF(NULL), RD_BUF(NULL))},
-            err));
-    }
-    RD_TRY(make(&like, geometry, 0, 1, out, err));
+    RD_TRY(rd_custom_operator_new(&kernels, queue, geometry, dtype, out, err));
 done:
-    rd_program_release(like.program);
+    rd_program_release(kernels.program);
     rd_text_free(&text);
     return st;
 }

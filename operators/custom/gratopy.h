@@ -1,4 +1,4 @@
-/* A model from kernels that were written for gratopy's parallel beam. */
+/* A model from kernels that were written for gratopy's parallel or fan beam. */
 #pragma once
 
 #include "operators/projectors/projector.h"

@@ -70,10 +70,9 @@ static bool lane_wants_preview(void *context) {
     return rd_monitor_wants_preview(((watch *)context)->team->monitor);
 }
 
-static void lane_preview(void *context, const float *pixels, size_t height, size_t width) {
+static rd_status lane_preview(void *context, const rd_array *slice, rd_error *err) {
     const rd_monitor *monitor = ((watch *)context)->team->monitor;
-    if (monitor && monitor->preview)
-        monitor->preview(monitor->context, pixels, height, width);
+    return monitor->preview(monitor->context, slice, err);
 }
 
 static rd_status run_block(team *t, size_t index, rd_lane *own, rd_error *err) {

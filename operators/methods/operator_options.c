@@ -11,7 +11,8 @@ static const rd_param params[] = {
      .help = "The projector: joseph (ray-driven), pixel (pixel-driven), fourier (gridding, for "
              "parallel beam), or one from --kernel-dir"},
     {RD_CHOICE(rd_operator_options, precision, precisions), .fallback = "full",
-     .help = "mixed backprojects a parallel-beam stack with 16-bit products on a device with "
+     .help = "mixed projects and backprojects a parallel- or fan-beam stack with 16-bit products "
+             "on a device with "
              "matrix units; the answer says which ran"},
     {RD_CHOICE(rd_operator_options, dtype, dtypes), .fallback = "float32",
      .help = "The precision of the computation and of the result"},

@@ -50,8 +50,6 @@ static rd_status apply(projector *self, rd_direction direction, double alpha, co
                        double beta, rd_array *out, rd_error *err) {
     if (self->untried[direction])
         RD_CHECK(settle_variant(self, direction, err));
-    if (self->projection.variant == RD_VARIANT_MATRIX && direction == RD_ADJOINT)
-        rd_queue_note_mixed_precision(self->projection.queue);
     return self->backend->apply(self->state, direction, alpha, in, beta, out, err);
 }
 
@@ -184,7 +182,7 @@ rd_status rd_backproject_transposed(const rd_geometry *geometry, const rd_array 
 
 size_t rd_projector_best_depth(const rd_device_info *device, const rd_geometry *geometry,
                                rd_dtype dtype, bool mixes_precision) {
-    if (mixes_precision && device->has_matrix_units && !geometry->divergent)
+    if (mixes_precision && device->has_matrix_units && geometry->planar)
         return RD_MATRIX_SLICES;
     if (!geometry->planar)
         return device->is_gpu ? 32 : 16; /* the deepest tile; the widest vector */

@@ -99,7 +99,7 @@ static rd_status give_way(rd_judge_fn *judge, comparison *c, const rd_trial_log 
 rd_status rd_variant_trusted(const rd_projection *projection, rd_direction direction,
                              rd_variant *variant, rd_error *err) {
     rd_label scans[RD_MAX_TRIAL_SCANS];
-    const size_t count = rd_trial_scans(projection->geometry, scans);
+    const size_t count = rd_trial_scans(projection, scans);
     comparison c = {.projection = *projection, .direction = direction};
     do { /* until one variant has passed on every scan */
         *variant = c.projection.variant;
@@ -113,8 +113,8 @@ rd_status rd_variant_trusted(const rd_projection *projection, rd_direction direc
     return RD_OK;
 }
 
-rd_status rd_variant_try_all(rd_queue *queue, rd_dtype dtype, const rd_trial_log *log,
-                             rd_error *err) {
+static rd_status try_on_all_scans(rd_queue *queue, rd_variant first, rd_dtype dtype,
+                                  const rd_trial_log *log, rd_error *err) {
     static const struct {
         rd_weights weights;
         rd_direction direction;
@@ -123,10 +123,8 @@ rd_status rd_variant_try_all(rd_queue *queue, rd_dtype dtype, const rd_trial_log
                 {RD_WEIGHTS_JOSEPH, RD_ADJOINT},
                 {RD_WEIGHTS_PIXEL, RD_FORWARD},
                 {RD_WEIGHTS_PIXEL, RD_ADJOINT}};
-    rd_variant first;
     rd_label scan;
-    RD_CHECK(rd_variant_choose(queue, &first, err));
-    for (size_t i = 0; rd_trial_scan_at(i, &scan); i++)
+    for (size_t i = 0; rd_trial_scan_at(first, i, &scan); i++)
         for (size_t k = 0; k < RD_COUNT(uses); k++) {
             comparison c = {
                 {.queue = queue, .dtype = dtype, .weights = uses[k].weights, .variant = first},
@@ -135,4 +133,13 @@ rd_status rd_variant_try_all(rd_queue *queue, rd_dtype dtype, const rd_trial_log
             RD_CHECK(give_way(rd_trial_repeat, &c, log, err));
         }
     return RD_OK;
+}
+
+rd_status rd_variant_try_all(rd_queue *queue, rd_dtype dtype, const rd_trial_log *log,
+                             rd_error *err) {
+    rd_variant first;
+    RD_CHECK(rd_variant_choose(queue, &first, err));
+    if (first == RD_VARIANT_GPU && rd_queue_info(queue)->has_matrix_units)
+        RD_CHECK(try_on_all_scans(queue, RD_VARIANT_MATRIX, dtype, log, err));
+    return try_on_all_scans(queue, first, dtype, log, err);
 }

@@ -20,9 +20,9 @@ rd_status rd_variant_trusted(const rd_projection *projection, rd_direction direc
 rd_status rd_variant_try_all(rd_queue *queue, rd_dtype dtype, const rd_trial_log *log,
                              rd_error *err);
 
-/* trial_scans.c: small, awkward scans that reach the same kernels as `like`, as words for
+/* trial_scans.c: small, awkward scans that reach the same kernels as the projection, as words for
  * rd_trial_geometry. Gives their number. */
-size_t rd_trial_scans(const rd_geometry *like, rd_label scans[RD_MAX_TRIAL_SCANS]);
+size_t rd_trial_scans(const rd_projection *projection, rd_label scans[RD_MAX_TRIAL_SCANS]);
 /* Scans that between them reach every kernel; false past the end. */
-bool rd_trial_scan_at(size_t index, rd_label *scan);
+bool rd_trial_scan_at(rd_variant variant, size_t index, rd_label *scan);
 rd_status rd_trial_geometry(const char *scan, rd_geometry **out, rd_error *err);

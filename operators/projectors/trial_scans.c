@@ -32,6 +32,15 @@ static rd_label folding_scan(bool divergent) {
     return scan;
 }
 
+/* Close views across a diagonal, as the forward on matrix units wants them. */
+static rd_label dense_scan(bool divergent) {
+    rd_label scan;
+    snprintf(scan.text, sizeof scan.text,
+             "%s size=67,37,131 bins=139 center=64.3 angles=45 angle_start=23 angle_range=83",
+             divergent ? "type=fan source_origin=200 source_detector=410" : "type=parallel");
+    return scan;
+}
+
 static rd_label spatial_scan(pose detector, size_t slices, size_t rows) {
     static const char *const tilts[POSE_COUNT] = {"0,0,0", "1.3,0,0", "9,5,7"};
     rd_label scan;
@@ -59,7 +68,8 @@ static size_t line_like(size_t length) {
     return length < 8 ? 5 : length <= 16 ? 13 : length <= 128 ? 37 : 133;
 }
 
-size_t rd_trial_scans(const rd_geometry *like, rd_label scans[RD_MAX_TRIAL_SCANS]) {
+size_t rd_trial_scans(const rd_projection *projection, rd_label scans[RD_MAX_TRIAL_SCANS]) {
+    const rd_geometry *like = projection->geometry;
     if (!like->planar) {
         scans[0] = spatial_scan(pose_of(like), line_like(like->depth), line_like(like->rows));
         return 1;
@@ -67,11 +77,18 @@ size_t rd_trial_scans(const rd_geometry *like, rd_label scans[RD_MAX_TRIAL_SCANS
     /* The remainder decides which kernels take the last slices. */
     const size_t slices = RD_MIN(like->depth, DEEPEST_STACK + like->depth % DEEPEST_STACK);
     scans[0] = planar_scan(like->divergent, slices);
-    scans[1] = folding_scan(like->divergent);
-    return like->views >= FEWEST_TO_FOLD && like->width == like->height && slices % 4 ? 2 : 1;
+    const bool mixes = projection->variant == RD_VARIANT_MATRIX;
+    scans[1] = (mixes ? dense_scan : folding_scan)(like->divergent);
+    return mixes || (like->views >= FEWEST_TO_FOLD && like->width == like->height && slices % 4)
+               ? 2
+               : 1;
 }
 
-bool rd_trial_scan_at(size_t index, rd_label *scan) {
+bool rd_trial_scan_at(rd_variant variant, size_t index, rd_label *scan) {
+    if (variant == RD_VARIANT_MATRIX) {
+        *scan = dense_scan(index == 1);
+        return index < 2;
+    }
     const size_t every_stack = DEEPEST_STACK + 9; /* a deep stack, shallow ones and a lone slice */
     const rd_label all[] = {planar_scan(false, every_stack),
                             planar_scan(true, every_stack),

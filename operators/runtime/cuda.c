@@ -56,7 +56,7 @@ static int find_in_cuda(const rd_device *device) {
     return -1;
 }
 
-static int map_block(rd_cuda_block *block, int *descriptor) {
+static int map_block(rd_shared_block *block, int *descriptor) {
     const allocation kind = {PINNED, AS_DESCRIPTOR, ON_DEVICE, .device = block->cuda_device};
     const access_rights rights = {ON_DEVICE, block->cuda_device, READ_WRITE};
     handle memory = 0;
@@ -71,15 +71,18 @@ static int map_block(rd_cuda_block *block, int *descriptor) {
     return code;
 }
 
-rd_status rd_cuda_block_new(rd_device *device, size_t bytes, rd_cuda_block *block, rd_error *err) {
+rd_status rd_cuda_block_new(rd_device *device, size_t bytes, rd_shared_block *block, int *another,
+                            rd_error *err) {
     cl_mem (*import)(cl_context, const cl_ulong *, cl_mem_flags, size_t, void *, cl_int *) =
         dlsym(RTLD_DEFAULT, "clCreateBufferWithProperties");
-    *block =
-        (rd_cuda_block){.bytes = rd_round_up(bytes, GRANULE), .cuda_device = find_in_cuda(device)};
+    *block = (rd_shared_block){.bytes = rd_round_up(bytes, GRANULE),
+                               .cuda_device = find_in_cuda(device)};
     if (!import || block->cuda_device < 0)
         return rd_fail(err, RD_EDEVICE, NULL, "%s shares no memory with CUDA", device->info.name);
     int descriptor = -1;
     cl_int code = map_block(block, &descriptor);
+    if (another)
+        *another = dup(descriptor);
     if (code == 0) /* OpenCL takes over the descriptor */
         block->memory =
             import(device->native.context, (cl_ulong[]){IMPORT_DESCRIPTOR, descriptor, 0},
@@ -88,17 +91,17 @@ rd_status rd_cuda_block_new(rd_device *device, size_t bytes, rd_cuda_block *bloc
         return RD_OK;
     if (descriptor >= 0)
         close(descriptor);
-    rd_cuda_block_free(block);
+    rd_shared_block_free(block);
     return rd_fail(err, RD_EDEVICE, NULL, "sharing %s with CUDA failed, with the code %d",
                    rd_bytes_text((double)bytes).text, code);
 }
 
-void rd_cuda_block_free(rd_cuda_block *block) {
+void rd_shared_block_free(rd_shared_block *block) {
     if (block->memory)
         clReleaseMemObject(block->memory);
     if (block->pointer) {
         CUDA(cuMemUnmap, block->pointer, block->bytes);
         CUDA(cuMemAddressFree, block->pointer, block->bytes);
     }
-    *block = (rd_cuda_block){0};
+    *block = (rd_shared_block){0};
 }

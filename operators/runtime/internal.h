@@ -173,6 +173,9 @@ rd_status rd_drivers_load(const char *cache_root, cl_platform_id *platforms, cl_
                           cl_uint *count, rd_error *err);
 bool rd_nvidia_driver_present(void);
 
+/* opengl.c: the two properties with which a context shares with the thread's, if that is EGL's. */
+rd_status rd_opengl_properties(cl_context_properties properties[4], rd_error *err);
+
 /* process.c */
 bool rd_process_is_owned(void);
 /* Between these, what a compiler prints on descriptor 2 is dropped, if the process is owned. */

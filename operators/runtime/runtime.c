@@ -128,10 +128,12 @@ static rd_status adopt(rd_runtime *runtime, cl_command_queue queue, rd_error *er
 }
 
 /* One context for all chosen devices of this one's platform. */
-static rd_status make_context(rd_runtime *runtime, rd_device *first, rd_error *err) {
+static rd_status make_context(rd_runtime *runtime, rd_device *first, bool for_opengl,
+                              rd_error *err) {
     cl_platform_id platform = first->native.platform;
-    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)platform, 0};
+    cl_context_properties properties[7] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform};
+    if (for_opengl && first->info.shares_with_opengl)
+        RD_CHECK(rd_opengl_properties(properties + 2, err));
     cl_device_id ids[RD_MAX_DEVICES];
     cl_uint count = 0;
     cl_int code = CL_SUCCESS;
@@ -185,7 +187,7 @@ rd_status rd_runtime_open(const rd_runtime_options *options, rd_runtime **out, r
                            "the CPU with PoCL (apt install pocl-opencl-icd)",
                            info->index, info->name, info->defect));
         if (!runtime->used[i]->native.context)
-            RD_TRY(make_context(runtime, runtime->used[i], err));
+            RD_TRY(make_context(runtime, runtime->used[i], options->for_opengl, err));
         RD_TRY(open_device_cache(runtime->used[i], cache_root, err));
     }
     *out = runtime;

@@ -10,6 +10,7 @@ typedef struct {
     const char *cache_dir; /* NULL: $XDG_CACHE_HOME/radond or ~/.cache/radond */
     const char *devices;   /* "0,1"; NULL: the fastest GPU, else the CPU */
     void *callers_queue;   /* a cl_command_queue, whose device and context are used instead */
+    bool for_opengl; /* the context shares with the thread's OpenGL context, if the driver can */
 } rd_runtime_options;
 
 typedef struct {

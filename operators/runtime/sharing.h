@@ -11,13 +11,22 @@ rd_status rd_events_wait(rd_device *device, void *const *events, size_t count, r
 /* A cl_event that has completed, for the caller to release. */
 rd_status rd_event_completed(rd_device *device, void **event, rd_error *err);
 
-/* Memory that CUDA and OpenCL both see. */
+/* Memory that OpenCL sees, and CUDA or OpenGL too. */
 typedef struct {
-    void *memory; /* a cl_mem */
-    unsigned long long pointer;
+    void *memory;               /* a cl_mem */
+    unsigned long long pointer; /* CUDA's, or 0 where OpenGL made the memory */
     size_t bytes;
     int cuda_device;
-} rd_cuda_block;
+} rd_shared_block;
 
-rd_status rd_cuda_block_new(rd_device *device, size_t bytes, rd_cuda_block *block, rd_error *err);
-void rd_cuda_block_free(rd_cuda_block *block);
+/* cuda.c. `descriptor` is NULL, or takes one more file descriptor of the memory. */
+rd_status rd_cuda_block_new(rd_device *device, size_t bytes, rd_shared_block *block,
+                            int *descriptor, rd_error *err);
+void rd_shared_block_free(rd_shared_block *block);
+
+/* opengl.c; for the thread's current context. The first gives a buffer object its storage. */
+rd_status rd_opengl_block_new(rd_device *device, unsigned name, size_t bytes,
+                              rd_shared_block *block, rd_error *err);
+/* Waits until the one side has done with the block, and hands it to the other. */
+rd_status rd_opengl_hand_over(rd_device *device, const rd_shared_block *block, bool to_opencl,
+                              rd_error *err);

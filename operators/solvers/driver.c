@@ -150,17 +150,13 @@ static rd_status show_middle_slice(const rd_array *image, const rd_monitor *moni
     box.count[0] = 1;
     const rd_space space = rd_space3(RD_FLOAT32, 1, box.count[1], box.count[2]);
     rd_array *slice = NULL, *narrow = NULL;
-    float *pixels = NULL;
-    RD_TRY(RD_ALLOC(pixels, rd_space_count(&space), err));
     RD_TRY(rd_array_cut(image, &box, &slice, err));
     RD_TRY(rd_array_new(image->queue, &space, "preview", &narrow, err));
     RD_TRY(rd_array_copy(narrow, slice, err));
-    RD_TRY(rd_array_read(narrow, pixels, err));
-    monitor->preview(monitor->context, pixels, box.count[1], box.count[2]);
+    RD_TRY(monitor->preview(monitor->context, narrow, err));
 done:
     rd_array_free(narrow);
     rd_array_free(slice);
-    free(pixels);
     return st;
 }
 
@@ -170,7 +166,7 @@ static rd_status tell_monitor(const driver *d, rd_error *err) {
     if (monitor && monitor->iteration)
         monitor->iteration(monitor->context, d->past->iterations, d->residuals[last],
                            d->objectives[last]);
-    if (rd_monitor_wants_preview(monitor) && monitor->preview)
+    if (rd_monitor_wants_preview(monitor))
         RD_CHECK(show_middle_slice(d->kept ? d->kept : d->run.image, monitor, err));
     const double fraction = (double)d->past->iterations / d->run.options.iterations;
     return rd_monitor_step(monitor, d->past->unsettled ? fraction : 1, err);

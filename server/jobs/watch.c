@@ -66,10 +66,15 @@ static float *copy_pixels(const float *pixels, const rd_space *space) {
     return copy ? memcpy(copy, pixels, rd_space_bytes(space)) : NULL;
 }
 
-static void on_preview(void *context, const float *pixels, size_t height, size_t width) {
+static rd_status on_preview(void *context, const rd_array *slice, rd_error *err) {
     rd_job *job = context;
-    const rd_space space = {RD_FLOAT32, 2, {height, width}};
-    float *copy = copy_pixels(pixels, &space);
+    const rd_space space = {RD_FLOAT32, 2, {slice->space.dim[1], slice->space.dim[2]}};
+    float *copy = NULL;
+    RD_CHECK(RD_ALLOC(copy, rd_space_count(&space), err));
+    if (rd_array_read(slice, copy, err) != RD_OK) {
+        free(copy);
+        return rd_error_status(err);
+    }
     pthread_mutex_lock(&job->jobs->lock);
     free(job->watch.pixels);
     job->watch.pixels = copy;
@@ -78,6 +83,7 @@ static void on_preview(void *context, const float *pixels, size_t height, size_t
     job->watch.wants_picture = false;
     pthread_cond_broadcast(&job->jobs->changed);
     pthread_mutex_unlock(&job->jobs->lock);
+    return RD_OK;
 }
 
 static void on_notice(void *context, const char *text) {

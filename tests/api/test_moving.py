@@ -95,19 +95,23 @@ def test_gratopy(page, fan):
     assert relative_error(back, gratopy.backprojection(sinogram, settings).get()) < 0.02
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_gratopys_own_kernels_run_as_a_model(radond, tmp_path, dtype):
+@pytest.mark.parametrize("name, dtype, fan", [("radon", "float32", {}), ("radon", "float64", {}),
+                                              ("fanbeam", "float32", dict(R=120, RE=80))])
+def test_gratopys_own_kernels_run_as_a_model(radond, tmp_path, name, dtype, fan):
     gratopy = pytest.importorskip("gratopy")
     import pyopencl.array
-    (tmp_path / "radon.cl").write_text((Path(gratopy.__file__).parent / "radon.cl").read_text())
-    (tmp_path / "radon.json").write_text('{"sources": ["radon.cl"], "gratopy": true}')
+    (tmp_path / "own.cl").write_text((Path(gratopy.__file__).parent / f"{name}.cl").read_text())
+    (tmp_path / f"{name}.json").write_text('{"sources": ["own.cl"], "gratopy": true}')
     queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
-    settings = gratopy.ProjectionSettings(queue, gratopy.RADON, (40, 40), 30, n_detectors=60,
-                                          image_width=40, detector_width=60)
+    settings = gratopy.ProjectionSettings(
+        queue, gratopy.FANBEAM if fan else gratopy.RADON, (40, 40), 30, n_detectors=60,
+        image_width=40, detector_width=60, detector_shift=1.5, **fan)
     image = np.random.default_rng(0).random((40, 40)).astype(dtype)
     theirs = gratopy.forwardprojection(pyopencl.array.to_device(queue, image), settings).get()
     np.save(tmp_path / "in.npy", np.stack([image, 2 * image]))
-    words = f"--kernel-dir=. --model=radon --angles=30 --bins=60 --dtype={dtype}".split()
+    words = (f"--kernel-dir=. --model={name} --angles=30 --bins=60 --dtype={dtype} --center=28 "
+             "--pixel-size=1 --detector-spacing=1 "
+             + bool(fan) * "--type=fan --source-origin=80 --source-detector=120").split()
     radond("forward", "in.npy", "-o", "out.npy", "--angle-start=-180", *words)
     assert relative_error(np.load(tmp_path / "out.npy")[:, 1], 2 * theirs.T) < 1e-5
-    radond("dot-test", "--size=2,30,40", *words)
+    radond("dot-test", "--size=2,30,40", "--volume-center=2,-3", *words)

@@ -175,3 +175,36 @@ def test_cuda_tensors_give_what_host_tensors_do():
         for tensor in tensors:
             module(tensor).square().sum().backward()
         assert torch.allclose(tensors[0].grad, tensors[1].grad.cpu(), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["cupy", "jax.numpy"])
+def test_other_cuda_arrays_stay_their_own(name):
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("this machine cannot run CUDA")
+    image = pytest.importorskip(name).asarray(IMAGE[0])
+    for rays in package.forward(image, angles=9), package.Operator(size=20, angles=9) @ image:
+        assert type(rays) is type(image)
+        assert np.allclose(rays.tolist(), package.forward(IMAGE[0], angles=9), atol=1e-4)
+
+
+def test_a_template_repeats_and_chooses_text(radond, tmp_path):
+    from radond.templates import render_model
+    (tmp_path / "sums.cl.mako").write_text("""#include "kernels/include/custom.h"
+% for direction in "forward", "adjoint":
+kernel void sums_${direction}(global const real *in, global real *out,
+                              global const rd_view *views, rd_scan scan) {
+    const int x = get_global_id(0);
+    % if direction == "forward":
+    out[x] = ${" + ".join(f"in[{row} * scan.width + x]" for row in range(rows))};
+    % else:
+    out[get_global_id(1) * scan.width + x] = in[x];
+    % endif
+}
+% endfor
+""")
+    model = render_model(tmp_path / "sums.cl.mako", tmp_path / "models", {"rows": 20}, "twenty")
+    np.save(tmp_path / "in.npy", IMAGE[0])
+    words = "--kernel-dir=models", f"--model={model}", "--angles=1", "--bins=20"
+    radond("forward", "in.npy", "-o", "out.npy", *words)
+    assert np.allclose(np.load(tmp_path / "out.npy"), IMAGE[0].sum(0))
+    radond("dot-test", "--size=20", *words)

@@ -18,12 +18,13 @@ def timed_by(program: str, scan: Scan, **options: object) -> float:
     return float(dict(word.split("=", 1) for word in shlex.split(line))["seconds"])
 
 
-def projector_seconds(scan: Scan, work: str, repeats: int = 5) -> float:
+def projector_seconds(scan: Scan, work: str, repeats: int = 5, **options: object) -> float:
     """Short work is repeated for a second, so that one hiccup of the host cannot cover all runs."""
-    seconds = timed_by("operator-bench", scan, work=work, repeats=repeats)
+    seconds = timed_by("operator-bench", scan, work=work, repeats=repeats, **options)
     if seconds * repeats >= 0.5:
         return seconds
-    return timed_by("operator-bench", scan, work=work, repeats=min(int(1 / seconds), 10000))
+    return timed_by("operator-bench", scan, work=work, repeats=min(int(1 / seconds), 10000),
+                    **options)
 
 
 def method_seconds(scan: Scan, method: str, repeats: int = 3, **options: object) -> float:

@@ -14,7 +14,9 @@ from radond_driver import Server
 import cpu_sections
 import everyday_sections
 import gpu_sections
+import kernel_sections
 import load
+import rival_sections
 import service_sections
 import shard_sections
 import trust_sections
@@ -32,6 +34,10 @@ GPU_SECTIONS: dict[str, Section] = {
     "gpu-parallel": gpu_sections.parallel, "gpu-fdk": gpu_sections.fdk,
     "gpu-cone": gpu_sections.cone, "gpu-fourier": gpu_sections.fourier,
     "gpu-sirt": gpu_sections.sirt, "gpu-files": gpu_sections.files,
+    "mixed": kernel_sections.mixed, "large-cone": kernel_sections.cone,
+    "gridding": kernel_sections.gridding, "tiles": kernel_sections.tiles,
+    "tomobar": rival_sections.tomobar, "nabu": rival_sections.nabu, "leap": rival_sections.leap,
+    "pytorch": rival_sections.pytorch,
     "everyday": everyday_sections.everyday, "lab-scan": everyday_sections.lab_scan}
 NAMED_SECTIONS: dict[str, Section] = {
     "shards": shard_sections.shards, "join": shard_sections.join,

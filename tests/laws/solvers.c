@@ -266,8 +266,10 @@ static bool always(void *context) {
     return true;
 }
 
-static void note_preview(void *context, const float *pixels, size_t height, size_t width) {
-    ((observer *)context)->middle_pixel = pixels[height * width / 2];
+static rd_status note_preview(void *context, const rd_array *slice, rd_error *err) {
+    (void)err;
+    ((observer *)context)->middle_pixel = test_values(slice)[rd_space_count(&slice->space) / 2];
+    return RD_OK;
 }
 
 TEST(solver_laws, the_monitor_is_heard) {

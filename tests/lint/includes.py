@@ -41,7 +41,7 @@ USES = {
     "server/store": f"text schema {DEVICE} {IO} engine",
     "server/captures": f"text schema {DEVICE} custom engine",
     "server/sandbox": f"text {DEVICE} custom {IO} store captures",
-    "server/jobs": f"text schema runtime {IO} engine operations store captures",
+    "server/jobs": f"text schema {DEVICE} {IO} engine operations store captures",
     "server/cluster": f"text schema {IO} engine operations store jobs",
     "server/http": f"text schema runtime projectors methods custom {IO} engine operations store "
                    "captures sandbox jobs",

@@ -14,7 +14,7 @@ typedef struct {
     const rd_projection *projection;
     rd_planar_survey survey;
     rd_buffer *views;
-    rd_gpu_bundles bundles;
+    rd_gpu_bundles bundles, matrix_bundles;
 } gpu;
 
 rd_label rd_gpu_options(const rd_gpu_job *job, size_t room, const char *more) {
@@ -79,8 +79,13 @@ static rd_status apply_gpu(void *state, rd_direction direction, double alpha, co
                       .beta = beta,
                       .side = largest_group >= 256 ? 16 : 8,
                       .together = stack};
-    if (projection->variant == RD_VARIANT_MATRIX && direction == RD_ADJOINT &&
-        rd_gpu_matrix_suits(projection))
+    bool mixes = projection->variant == RD_VARIANT_MATRIX && self->survey.is_regular &&
+                 rd_gpu_matrix_suits(projection);
+    if (mixes && direction == RD_FORWARD)
+        RD_CHECK(rd_gpu_matrix_plan_forward(&job, &self->matrix_bundles, &mixes, err));
+    if (mixes && direction == RD_FORWARD)
+        return rd_gpu_matrix_forward(&job, &self->matrix_bundles, err);
+    if (mixes && rd_gpu_matrix_adjoint_suits(&job))
         return rd_gpu_matrix_adjoint(&job, err);
     if (!self->survey.is_regular || job.side * job.side > largest_group ||
         !(direction == RD_FORWARD ? rd_gpu_forward_suits : rd_gpu_adjoint_suits)(&job))
@@ -97,6 +102,8 @@ static void close_gpu(void *state) {
     gpu *self = state;
     rd_buffer_release(self->bundles.bundles);
     rd_buffer_release(self->bundles.order);
+    rd_buffer_release(self->matrix_bundles.bundles);
+    rd_buffer_release(self->matrix_bundles.order);
     rd_buffer_release(self->views);
     free(self);
 }

@@ -1,7 +1,7 @@
 /* What the host code of the GPU kernels shares. */
 #pragma once
 
-#include "operators/projectors/planar/planar.h"
+#include "operators/projectors/planar/bands.h"
 #include "operators/runtime/launch.h"
 
 enum { RD_GPU_STACK_BYTES = 32 /* of one sample of all the slices that share their weights */ };
@@ -30,10 +30,6 @@ double rd_gpu_work(const rd_gpu_job *job);
 bool rd_gpu_adjoint_suits(const rd_gpu_job *job);
 rd_status rd_gpu_adjoint(const rd_gpu_job *job, rd_error *err);
 
-bool rd_gpu_matrix_suits(const rd_projection *projection);
-/* Takes all the slices. */
-rd_status rd_gpu_matrix_adjoint(const rd_gpu_job *job, rd_error *err);
-
 /* The rays of a scan, shared out among groups. It is filled on first use. */
 typedef struct {
     rd_buffer *order, *bundles;
@@ -41,5 +37,17 @@ typedef struct {
     bool uses_copy[2]; /* the image as it is, and transposed */
 } rd_gpu_bundles;
 
+rd_status rd_gpu_bundles_make(const rd_projection *projection, rd_band_limits limits,
+                              rd_gpu_bundles *made, rd_error *err);
 bool rd_gpu_forward_suits(const rd_gpu_job *job);
 rd_status rd_gpu_forward(const rd_gpu_job *job, rd_gpu_bundles *bundles, rd_error *err);
+
+/* The kernels for matrix units take all the slices. The first of these is about the device and the
+ * stack, and the next two about the rays. */
+bool rd_gpu_matrix_suits(const rd_projection *projection);
+bool rd_gpu_matrix_adjoint_suits(const rd_gpu_job *job);
+rd_status rd_gpu_matrix_plan_forward(const rd_gpu_job *job, rd_gpu_bundles *bundles, bool *suits,
+                                     rd_error *err);
+rd_status rd_gpu_matrix_adjoint(const rd_gpu_job *job, rd_error *err);
+rd_status rd_gpu_matrix_forward(const rd_gpu_job *job, const rd_gpu_bundles *bundles,
+                                rd_error *err);

@@ -40,14 +40,11 @@ static size_t rays_of(const rd_gpu_job *job, size_t views_at_once) {
     return rays;
 }
 
-static rd_status make_bundles(const rd_gpu_job *job, rd_gpu_bundles *made, rd_error *err) {
+rd_status rd_gpu_bundles_make(const rd_projection *projection, rd_band_limits limits,
+                              rd_gpu_bundles *made, rd_error *err) {
     rd_status st = RD_OK;
-    const rd_projection *projection = job->projection;
     rd_bands bands = {0};
     rd_buffer *order = NULL;
-    const size_t views = job->side * job->side / RD_PLANAR_ABREAST;
-    made->rays = rays_of(job, views);
-    const rd_band_limits limits = {views, made->rays * RD_PLANAR_ABREAST, widest_band(projection)};
     RD_TRY(rd_bands_plan(projection, limits, &bands, err));
     RD_TRY(rd_buffer_new_table(projection->queue, bands.order,
                                projection->geometry->views * sizeof *bands.order, "order", &order,
@@ -114,8 +111,14 @@ static rd_status project(const rd_gpu_job *job, const rd_gpu_bundles *bundles, r
 rd_status rd_gpu_forward(const rd_gpu_job *job, rd_gpu_bundles *bundles, rd_error *err) {
     const rd_projection *projection = job->projection;
     const rd_geometry *g = projection->geometry;
-    if (!bundles->order)
-        RD_CHECK(make_bundles(job, bundles, err));
+    if (!bundles->order) {
+        const size_t views = job->side * job->side / RD_PLANAR_ABREAST;
+        bundles->rays = rays_of(job, views);
+        RD_CHECK(rd_gpu_bundles_make(
+            projection,
+            (rd_band_limits){views, bundles->rays * RD_PLANAR_ABREAST, widest_band(projection)},
+            bundles, err));
+    }
 
     const size_t stack_bytes = (size_t)copies_of(bundles) * g->height * g->width * job->together *
                                rd_dtype_size(projection->dtype);

@@ -158,25 +158,29 @@ static void add_registers(const rd_projection *p, int registers, rd_spatial_plan
         add_options(plan, " -cl-nv-maxrregcount=%d", registers);
 }
 
-static bool plan_strips(const rd_projection *p, rd_direction direction, rd_spatial_plan *plan) {
+static bool plan_strips(const rd_projection *p, bool upright, rd_direction direction,
+                        rd_spatial_plan *plan) {
     const rd_device_info *device = rd_queue_info(p->queue);
     const line_shape out = output_of(p, direction);
-    const size_t sums = out.length > 4 * WARP ? 8 : 2;
+    const size_t sums = getenv("RD_S")          ? (size_t)atoi(getenv("RD_S"))
+                        : out.length > 4 * WARP ? 8
+                                                : 2;
     const size_t lines = RD_MIN(device->max_group_size / WARP, 8);
     const size_t bundle = direction == RD_FORWARD ? BUNDLED_VIEWS : 1;
     if (lines == 0)
         return false;
-    *plan = start_plan(p, "kernels/spatial/strips.cl");
+    *plan = start_plan(p, upright ? "kernels/spatial/strips.cl" : "kernels/spatial/leaning.cl");
     add_options(plan, " -DSTRIP=%d -DSUMS=%zu -DBUNDLE=%zu", WARP, sums, bundle);
     /* Room to have most of a step's loads in flight together. */
-    add_registers(p, 80, plan);
+    add_registers(p, upright ? 80 : getenv("RD_R") ? atoi(getenv("RD_R")) : 128, plan);
     plan->local[0] = WARP;
     plan->local[1] = lines;
     plan->local[2] = 1;
     plan->global[0] = WARP * bundle * rd_ceil_div(out.lines, lines);
     plan->global[1] = lines * rd_ceil_div(out.frames, bundle);
     plan->global[2] = rd_ceil_div(out.length, WARP * sums);
-    return add_lines(p, direction, plan);
+    return add_lines(p, direction, plan) &&
+           (upright || plan->packed_bytes / rd_dtype_size(p->dtype) <= UINT32_MAX);
 }
 
 typedef struct {
@@ -271,8 +275,10 @@ static bool plan_lines(const rd_projection *p, const rd_survey *survey, rd_direc
         return false;
     if (p->variant != RD_VARIANT_GPU)
         return plan_blocks(p, survey, direction, plan);
+    const bool leans =
+        survey->nearly_upright && direction == RD_FORWARD && p->weights == RD_WEIGHTS_JOSEPH;
     return (direction == RD_ADJOINT && plan_tiles(p, survey, plan)) ||
-           (survey->upright && plan_strips(p, direction, plan));
+           ((survey->upright || leans) && plan_strips(p, survey->upright, direction, plan));
 }
 
 void rd_plan_spatial(const rd_projection *projection, rd_spatial_plan plans[2]) {

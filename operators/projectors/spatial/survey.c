@@ -32,15 +32,27 @@ static double least_lead(const rd_voxel_view *view, double last_bin) {
     return least;
 }
 
-/* A bin's neighbours must also run the same way along its leading axis. */
-static bool rays_lie_flat(const rd_geometry *g, const rd_voxel_view *view) {
-    const double last_bin = g->bins - 1.0, last_row = g->rows - 1.0;
+static double greatest_rise(const rd_geometry *g, const rd_voxel_view *view) {
     double rise = 0;
     for (int corner = 0; corner < 4; corner++)
-        rise = fmax(rise,
-                    fabs(direction(view, 2, corner & 1 ? last_bin : 0, corner & 2 ? last_row : 0)));
-    const double lead = least_lead(view, last_bin);
-    return rise <= lead && 2 * view->spread * hypot(view->u[0], view->u[1]) < lead;
+        rise = fmax(rise, fabs(direction(view, 2, corner & 1 ? g->bins - 1.0 : 0,
+                                         corner & 2 ? g->rows - 1.0 : 0)));
+    return rise;
+}
+
+/* A bin's neighbours must also run the same way along its leading axis. */
+static bool rays_lie_flat(const rd_geometry *g, const rd_voxel_view *view) {
+    const double lead = least_lead(view, g->bins - 1.0);
+    return greatest_rise(g, view) <= lead &&
+           2 * view->spread * hypot(view->u[0], view->u[1]) < lead;
+}
+
+/* Then z leads no ray, and a column's rays keep close to one vertical plane. */
+static bool leans_little(const rd_geometry *g, const rd_voxel_view *view) {
+    const double aside = hypot(view->v[0], view->v[1]),
+                 turn = view->spread * aside * (double)g->rows,
+                 lead = least_lead(view, g->bins - 1.0);
+    return aside < 0.1 * view->v[2] && turn < 0.2 * lead && greatest_rise(g, view) < lead - turn;
 }
 
 /* Raises the largest changes of an index, times the depth, for a step along both x and y, and for
@@ -76,10 +88,11 @@ static bool add_bounds(const rd_voxel_view *view, const double far_corner[3], rd
 rd_survey rd_survey_scan(const rd_projection *projection, size_t extra_slices) {
     const rd_geometry *g = projection->geometry;
     const double far_corner[3] = {g->width, g->height, g->depth + extra_slices};
-    rd_survey survey = {.clear = true, .upright = true};
+    rd_survey survey = {.clear = true, .upright = true, .nearly_upright = true};
     for (size_t index = 0; index < g->views && survey.clear; index++) {
         const rd_voxel_view view = rd_voxel_view_of(projection, index);
         survey.clear = add_bounds(&view, far_corner, &survey);
+        survey.nearly_upright = survey.nearly_upright && survey.clear && leans_little(g, &view);
         survey.upright = survey.upright && survey.clear &&
                          columns_are_vertical(projection, &view) && rays_lie_flat(g, &view) &&
                          view.v[2] < LARGEST_STEP && view.v[2] > 1.0 / LARGEST_STEP;

@@ -11,6 +11,7 @@ typedef struct {
     /* Besides, the detector's columns are parallel to z, and no ray is steeper than its own leading
      * horizontal axis. */
     bool upright;
+    bool nearly_upright; /* the same, but the columns may lean by a few degrees */
 } rd_survey;
 
 /* The bounds hold one voxel past the volume's faces, and `extra_slices` more past its last. */

@@ -60,6 +60,8 @@ class Call:
         check(load().radond_call_new(where, operation.encode(), ctypes.byref(self.handle)))
 
     def give(self, name: str, value: Any) -> None:
+        if sharing.is_other_cuda_array(value):
+            return sharing.through_torch(value, lambda tensor: self.give(name, tensor))
         if sharing.is_opencl(value) or sharing.is_shared_tensor(value):
             described = (sharing.describe_opencl(value) if sharing.is_opencl(value)
                          else sharing.describe_tensor(self.blocks, name, value))
@@ -124,6 +126,9 @@ class Call:
 def run(operation: str, data: object, output: str | os.PathLike[str] | None = None,
         progress: Progress | None = None, **given: object) -> Any:
     """Gives the array; or the record, when the answer is a document or went to `output`."""
+    if sharing.is_other_cuda_array(data):
+        return sharing.through_torch(
+            data, lambda tensor: run(operation, tensor, output, progress, **given))
     call = Call(operation, progress, data)
     try:
         for name, value in {"data": data, **given}.items():

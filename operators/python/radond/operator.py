@@ -43,10 +43,13 @@ class Linear:
             return Linear(inner.domain, self.range, self.dtype, lambda x: self @ (inner @ x),
                           lambda y: inner.T @ (self.T @ y))
         array: Any = other
+        if sharing.is_other_cuda_array(array):
+            return sharing.through_torch(array, self.__matmul__)
         if sharing.is_shared_tensor(array):
             array = array.to(getattr(sys.modules["torch"], self.dtype.name))
         else:
-            array = np.asarray(array).astype(self.dtype, casting="same_kind", copy=False)
+            array = np.asarray(array.cpu() if getattr(array, "is_cuda", False) else array).astype(
+                self.dtype, casting="same_kind", copy=False)
         _require(tuple(array.shape[-len(self.domain):]), self.domain)
         return self._forward(array)
 

@@ -3,16 +3,20 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import importlib.util
 import math
 import sys
 import threading
 import warnings
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from radond.library import CArray, CShared, RadondError, RadondWarning, check, device, load
+
+DLPACK_CUDA = 2
 
 
 def is_opencl(array: object) -> bool:
@@ -70,6 +74,25 @@ def shares_with(cuda_device: int, owner: int) -> bool:
 
 def is_shared_tensor(array: Any) -> bool:
     return getattr(array, "is_cuda", False) and shares_with(array.device.index, device().value)
+
+
+def through_torch(array: Any, compute: Callable[[Any], Any]) -> Any:
+    """Another library's CUDA array goes in as a tensor, and the result comes out as its own."""
+    library = (array.__array_namespace__() if hasattr(array, "__array_namespace__")
+               else sys.modules[type(array).__module__.split(".")[0]])
+    if importlib.util.find_spec("torch"):
+        result = compute(importlib.import_module("torch").from_dlpack(array))
+    else:
+        warnings.warn("arrays are copied through the host, as PyTorch is missing", RadondWarning)
+        result = compute(np.from_dlpack(array, device="cpu"))  # type: ignore[call-arg]
+    if isinstance(result, np.ndarray):
+        return library.asarray(result)
+    return library.from_dlpack(result) if hasattr(result, "__dlpack__") else result
+
+
+def is_other_cuda_array(array: Any) -> bool:
+    return (hasattr(array, "__dlpack_device__") and not hasattr(array, "is_cuda")
+            and array.__dlpack_device__()[0] == DLPACK_CUDA)
 
 
 _thread = threading.local()
