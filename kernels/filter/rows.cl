@@ -34,8 +34,8 @@ __kernel void profile_rows(__global const real *data, __global float *profiles, 
         edges += edge_sums[i];
         levels += level_sums[i];
     }
-    vstore4(edges, 0, profiles + 6 * row);
-    vstore2(levels, 0, profiles + 6 * row + 4);
+    vstore4(edges / used, 0, profiles + 6 * row);
+    vstore2(levels / used, 0, profiles + 6 * row + 4);
 }
 
 /* Past an edge, the weighted edge sample fades out over that side's pad width. */

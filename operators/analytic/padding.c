@@ -8,10 +8,12 @@
 /* An edge is cut off when it holds this share of the row's peak, and would go on for these bins. */
 #define CUT_OFF_LEVEL 0.05
 #define CUT_OFF_BINS 1.5
-/* A row of air may seem cut off, which does no harm. Its edge is within this many steps of 0. */
+/* A row of air may seem cut off, which does no harm. Its edge is within this many steps of 0; or,
+ * in a raw scan with an uneven beam, under this line integral. */
 #define NOISE_STEPS 3
+#define UNEVEN_BEAM 0.1
 
-/* Sums over some of the views, as kernels/filter/rows.cl writes them. */
+/* Means over some of the views, as kernels/filter/rows.cl writes them. */
 typedef struct {
     float edge[2], inside[2], peak, step;
 } profile;
@@ -48,8 +50,8 @@ static double pad_width(const profile *row, int side, int pad, double inset, dou
     return pad == 1 || (pad == RD_UNSET && cut_off) ? width : 0;
 }
 
-rd_status rd_padding_widths(const rd_array *data, int pad, const bool tapered[2], rd_report *report,
-                            rd_buffer **widths, rd_error *err) {
+rd_status rd_padding_widths(const rd_array *data, int pad, bool was_raw, const bool tapered[2],
+                            rd_report *report, rd_buffer **widths, rd_error *err) {
     rd_status st = RD_OK;
     const size_t rows = data->space.dim[1];
     const size_t bins = data->space.dim[2];
@@ -66,7 +68,9 @@ rd_status rd_padding_widths(const rd_array *data, int pad, const bool tapered[2]
             const profile *row = &profiles[i / 2];
             if (!tapered[side])
                 values[i] = pad_width(row, side, pad, (double)inset, (double)bins);
-            padded = padded || (values[i] > 0 && fabsf(row->edge[side]) > NOISE_STEPS * row->step);
+            padded = padded ||
+                     (values[i] > 0 && fabsf(row->edge[side]) >
+                                           fmax(NOISE_STEPS * row->step, was_raw * UNEVEN_BEAM));
         }
     }
     if (padded && pad == RD_UNSET)

@@ -69,8 +69,8 @@ rd_status rd_spectra_open(const rd_geometry *geometry, const rd_settings *settin
     RD_CHECK(rd_table_of_reals(data->queue, dtype, (const double *)spectra->weighting.views,
                                geometry->views * sizeof(rd_view_weights) / sizeof(double),
                                "ray weights", &spectra->view_weights, err));
-    RD_CHECK(rd_padding_widths(data, options.pad, spectra->weighting.tapered, report,
-                               &spectra->pad_widths, err));
+    RD_CHECK(rd_padding_widths(data, options.pad, rd_settings_says(settings, "log", "true"),
+                               spectra->weighting.tapered, report, &spectra->pad_widths, err));
     const size_t samples = spectra->capacity * length + RD_MAX_LANES; /* a load may run over */
     return rd_buffer_new(data->queue, samples * 2 * rd_dtype_size(dtype), "row spectra",
                          &spectra->chunk, err);

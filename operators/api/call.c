@@ -159,10 +159,10 @@ static rd_status run(radond_call *call, rd_run_options options, rd_error *err) {
                                     .wants_preview = wants_preview, .preview = show};
     call->preview.thread = pthread_self();
     options.queue = call->queue;
-    options.needs_no_record = options.skips_examining = call->is_bare;
-    if (!call->computation)
-        RD_CHECK(rd_computation_new(&call->device->engine, NULL, call->request, NULL,
-                                    &call->computation, err));
+    options.needs_no_record = options.is_bare = call->is_bare;
+    RD_CHECK(call->computation ? rd_computation_forget(call->computation, err)
+                               : rd_computation_new(&call->device->engine, NULL, call->request,
+                                                    NULL, &call->computation, err));
     const rd_status st = rd_computation_run(call->computation, &options, &call->result, err);
     call->is_cancelled = false;
     return st;

@@ -55,6 +55,8 @@ void rd_exam_forget(rd_exam *exam, bool counts_too);
 /* The glance as line integrals, roughly: enough to tell the sample from the air. */
 rd_status rd_exam_shadows(rd_exam *exam, rd_sample *shadows, rd_error *err);
 
+/* What the user asked for, with what has been found so far. The caller frees it. */
+rd_status rd_exam_resolve_asked(const rd_exam *exam, rd_spec **out, rd_error *err);
 /* These give a parameter its value, and resolve the scan anew. */
 rd_status rd_exam_set(rd_exam *exam, const char *name, const char *value, rd_error *err);
 rd_status rd_exam_set_number(rd_exam *exam, const char *name, double value, rd_error *err);

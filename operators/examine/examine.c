@@ -37,6 +37,13 @@ static rd_status resolve(rd_exam *exam, rd_error *err) {
     return RD_OK;
 }
 
+rd_status rd_exam_resolve_asked(const rd_exam *exam, rd_spec **out, rd_error *err) {
+    const rd_order *asked = &exam->asked->order;
+    return rd_spec_resolve(
+        &(rd_order){asked->work, asked->given, &exam->found, .inputs = asked->inputs}, NULL, out,
+        err);
+}
+
 rd_status rd_exam_set(rd_exam *exam, const char *name, const char *value, rd_error *err) {
     RD_CHECK(rd_settings_set(&exam->found, name, value, err));
     return resolve(exam, err);
@@ -143,12 +150,17 @@ static rd_status look(rd_exam *exam, rd_error *err) {
 static rd_digest memo_key(const rd_spec *spec, rd_scope scope, const rd_settings *settings) {
     static const char *const roles[] = {"data", "flat", "dark"};
     static const char *const others[] = {
-        "beam_hardening", "centers",       "time_series", "method",          "margin",
-        "size",           "volume_center", "pixel_size",  "slice_thickness", "binning"};
+        "beam_hardening", "centers",    "time_series",     "method",  "margin", "size",
+        "volume_center",  "pixel_size", "slice_thickness", "binning", "lambda", "smoothing",
+        "prior",          "direction",  "anisotropy",      "noise",   "min",    "max"};
     rd_hash hash;
     rd_hash_init(&hash);
     rd_hash_bytes(&hash, &scope, sizeof scope);
     rd_hash_string(&hash, rd_inputs_get(spec->order.inputs, "mask") ? "masked" : "");
+    rd_hash_string(&hash, rd_inputs_get(spec->order.inputs, "weights") ? "weighted" : "");
+    /* These change what a solver is tried on. */
+    for (size_t i = 0; i < 2 && rd_settings_says(&spec->stated, "method", "tv"); i++)
+        rd_hash_string(&hash, rd_settings_get(&spec->stated, i ? "stripes" : "paganin"));
     for (size_t i = 0; i < RD_COUNT(roles); i++) {
         const rd_dataset *input = rd_inputs_get(spec->order.inputs, roles[i]);
         if (input && !*input->version.hex)

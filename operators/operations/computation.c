@@ -106,14 +106,26 @@ rd_status rd_computation_adopt(rd_computation *computation, cJSON *examination, 
                                                                  : RD_OK;
 }
 
-rd_status rd_computation_examine(rd_computation *computation, const rd_context *context,
-                                 rd_error *err) {
-    const rd_scope scope = computation->request->operation->examines;
+rd_status rd_computation_forget(rd_computation *computation, rd_error *err) {
+    const bool had_effect = computation->found.count;
+    cJSON_Delete(computation->examination);
+    computation->examination = NULL;
+    rd_settings_free(&computation->found);
+    return had_effect ? resolve(computation, NULL, err) : RD_OK;
+}
+
+static rd_status examine(rd_computation *computation, rd_scope scope, const rd_context *context,
+                         rd_error *err) {
     cJSON *examination = NULL;
     if (computation->examination || scope == RD_EXAMINE_NEVER)
         return RD_OK;
     RD_CHECK(rd_examine(computation->spec, scope, context, &examination, err));
     return rd_computation_adopt(computation, examination, context->report, err);
+}
+
+rd_status rd_computation_examine(rd_computation *computation, const rd_context *context,
+                                 rd_error *err) {
+    return examine(computation, computation->request->operation->examines, context, err);
 }
 
 static rd_status check_strictly(const rd_computation *c, const rd_report *report, rd_error *err) {
@@ -132,8 +144,11 @@ static rd_status compute(rd_computation *c, const rd_run_options *options,
     if (c->problem)
         return operation->answer_problem(&c->inputs, c->problem, result->metadata, err);
     RD_CHECK(rd_answer_check_path(c, options, err));
-    if (!options->skips_examining)
-        RD_CHECK(rd_computation_examine(c, context, err));
+    RD_CHECK(examine(c,
+                     !options->is_bare         ? operation->examines
+                     : operation->takes_method ? RD_EXAMINE_ASKED
+                                               : RD_EXAMINE_NEVER,
+                     context, err));
     if (c->spec->result.rank && !options->needs_no_record)
         RD_CHECK(rd_record_describe(c->spec, operation, context->report, result->metadata, err));
     RD_CHECK(check_strictly(c, context->report, err));

@@ -33,7 +33,7 @@ typedef struct {
     rd_status (*open_output)(void *context, const rd_space *space, rd_output **out, rd_error *err);
     void *context;
     bool needs_no_record;
-    bool skips_examining;
+    bool is_bare; /* the data is taken as it is; only a method's own needs are found from it */
 } rd_run_options;
 
 /* Start it as {0}. After a failed run it still holds the report, the record and the capture. */
@@ -62,5 +62,7 @@ const char *rd_computation_stored_name(const rd_computation *computation);
 /* Runs on any thread. It may run again, when the samples of its inputs have changed. */
 rd_status rd_computation_run(rd_computation *computation, const rd_run_options *options,
                              rd_result *result, rd_error *err);
+/* Drops what was found in the data, when that has been replaced. */
+rd_status rd_computation_forget(rd_computation *computation, rd_error *err);
 void rd_computation_free(rd_computation *computation);
 void rd_result_free(rd_result *result);

@@ -33,7 +33,7 @@ typedef struct rd_run rd_run;
 /* Every solver's own parameters; its table has rows for those that it takes. */
 typedef struct {
     int iterations, subsets, tv_dimensions, prior;
-    double relaxation, lambda, slice_spacing, direction, anisotropy;
+    double relaxation, lambda, smoothing, slice_spacing, direction, anisotropy;
 } rd_solver_options;
 
 typedef struct {

@@ -9,7 +9,7 @@
 /* The step of the data's dual variable, which has no unit, and the share of the image's step that
  * is left to the gradient's. Any positive values converge; these do so quickly. */
 static const double data_step = 0.025, gradient_share = 0.6;
-/* The default lambda, as a multiple of the backprojected noise. */
+/* lambda at smoothing=1, as a multiple of the backprojected noise. */
 static const double noise_factor = 0.8;
 
 enum { AXES = 3 };
@@ -49,8 +49,11 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
             .kernel = "tv_roughness",
             .tally = self->roughness,
             .sweep = run->separable ? (rd_sweep){0} : rd_difference_sweep(space, RD_ONE_GROUP),
-            RD_ARGS(RD_BITS(bins), RD_RUN_REAL(run, noise_factor), rd_array_in(run->data),
-                    rd_array_in(run->weights), rd_array_out(self->work))},
+            RD_ARGS(
+                RD_BITS(bins),
+                RD_RUN_REAL(run, noise_factor *
+                                     (isnan(run->options.smoothing) ? 1 : run->options.smoothing)),
+                rd_array_in(run->data), rd_array_in(run->weights), rd_array_out(self->work))},
         err));
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->work, 0, self->update, err));
     RD_CHECK(rd_run_on_image(run,
@@ -166,10 +169,13 @@ static rd_status end(rd_run *run, rd_error *err) {
 
 static const rd_param params[] = {
     {RD_ITERATIONS(200)},
-    {RD_DOUBLE(rd_solver_options, lambda), .automatic = "from the noise in the data",
+    {RD_DOUBLE(rd_solver_options, lambda), .automatic = "the noise in the data, times `smoothing`",
      RD_RANGE(0, 1e30), .common = true,
      .help = "The weight of the total variation: more gives a flatter image. The answer states the "
              "value that was used"},
+    {RD_DOUBLE(rd_solver_options, smoothing), .keyword = "auto",
+     .automatic = "auto: what best predicts held-out views", RD_RANGE(0, 1e6),
+     .help = "lambda as a multiple of each slice's noise. Giving either spares the trial solves"},
     {RD_CHOICE(rd_solver_options, prior, priors), .fallback = "tv",
      .help = "tv favours flat regions; huber and tgv let them slope; directional favours structure "
              "along one direction"},

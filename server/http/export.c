@@ -24,7 +24,7 @@ static const char *const part_names[] = {"data", "flats", "darks", NULL};
 /* clang-format off */
 #define WRITING_PARAMS \
     {RD_INT(export_options, step), RD_RANGE(1, INT_MAX), .fallback = "1", \
-     .help = "Keep every step-th sample along each remaining axis"}, \
+     .help = "Keep every step-th sample along each remaining axis; of a pyramid, their means"}, \
     {RD_TEXT(export_options, format), .automatic = "as Accept asks, else the array's own", \
      .help = "The answer's format; /v1/methods lists the formats"}, \
     {RD_INT(export_options, bits), RD_RANGE(8, 16), .automatic = "the samples as they are", \
@@ -186,11 +186,13 @@ static rd_status send_part(rd_exchange *exchange, const export_options *options,
                            frames == dataset->data ? dataset->metadata : NULL, dataset->format,
                            stem, err);
     const int axis = RD_MAX(options->axis, 0);
-    const size_t index =
+    size_t index =
         options->index == RD_UNSET ? frames->space.dim[axis] / 2 : (size_t)options->index;
+    size_t step = (size_t)options->step;
+    for (; step % 2 == 0 && frames->coarser; step /= 2, index /= 2)
+        frames = frames->coarser;
     rd_slice_view view;
-    RD_CHECK(
-        rd_slice_view_init(&view, frames, sliced ? axis : -1, index, (size_t)options->step, err));
+    RD_CHECK(rd_slice_view_init(&view, frames, sliced ? axis : -1, index, step, err));
     /* The geometry of the whole would be untrue of the part, so no metadata goes with it. */
     return send_frames(exchange, options, &view.frames, NULL, dataset->format, stem, err);
 }

@@ -1,6 +1,8 @@
 /* /v1/jobs */
 #include "operators/base/clock.h"
 #include "operators/io/blocks/frames.h"
+#include "operators/io/formats/zarr_pyramid.h"
+#include "operators/io/scanners/scanner.h"
 #include "server/http/export.h"
 #include "server/http/reply.h"
 
@@ -150,19 +152,52 @@ rd_status rd_handle_job_stop(rd_exchange *exchange, rd_error *err) {
     return with_job(exchange, stop, err);
 }
 
+static rd_status export_file(rd_exchange *exchange, const char *path, const char *version,
+                             const char *stem, rd_exporter *send, rd_error *err) {
+    const rd_read_options reading = rd_engine_read_options(rd_service_of(exchange)->engine);
+    rd_dataset *dataset = NULL;
+    RD_CHECK(rd_dataset_open(&(rd_source){.name = "the job's result", .path = path}, 1, &reading,
+                             NULL, &dataset, err));
+    if (version)
+        snprintf(dataset->version.hex, sizeof dataset->version.hex, "%s", version);
+    const rd_status st = send(exchange, dataset, stem, err);
+    rd_dataset_close(dataset);
+    return st;
+}
+
+/* The file as it is now, under --output-root. */
+static rd_status export_written(rd_exchange *exchange, const char *file, const char *stem,
+                                rd_exporter *send, rd_error *err) {
+    const char *root = rd_service_of(exchange)->engine->output_root;
+    rd_status st = RD_OK;
+    rd_dataset pyramid = {.format = "npy"};
+    char *path = NULL;
+    if (!root)
+        return rd_fail(err, RD_ECONFLICT, NULL,
+                       "the result is a file, and the service has no --output-root now");
+    RD_CHECK(rd_path_within(root, file + strspn(file, "/"), &path, err));
+    if (rd_patterns_match("*.zarr", path)) {
+        RD_TRY(rd_zarr_open(path, &pyramid.data, err));
+        RD_TRY(send(exchange, &pyramid, stem, err));
+    } else {
+        RD_TRY(export_file(exchange, path, NULL, stem, send, err));
+    }
+done:
+    rd_frames_close(pyramid.data);
+    free(path);
+    return st;
+}
+
 static rd_status export_result(rd_exchange *exchange, rd_job *job, rd_exporter *send,
                                rd_error *err) {
-    const rd_engine *engine = rd_service_of(exchange)->engine;
-    const rd_read_options reading = rd_engine_read_options(engine);
     rd_job_result result;
     RD_CHECK(rd_job_get_result(job, &result, err));
-    const rd_source file = {.name = "the job's result", .path = result.path};
+    if (result.file)
+        return export_written(exchange, result.file, rd_job_id(job), send, err);
+    if (!result.output) /* a job's own result never changes, so its id is its version */
+        return export_file(exchange, result.path, rd_job_id(job), rd_job_id(job), send, err);
     rd_dataset *dataset = NULL;
-    RD_CHECK(result.output
-                 ? rd_store_open_array(rd_service_of(exchange)->store, result.output, &dataset, err)
-                 : rd_dataset_open(&file, 1, &reading, NULL, &dataset, err));
-    if (!result.output) /* a job's own result never changes */
-        snprintf(dataset->version.hex, sizeof dataset->version.hex, "%s", rd_job_id(job));
+    RD_CHECK(rd_store_open_array(rd_service_of(exchange)->store, result.output, &dataset, err));
     const rd_status st = send(exchange, dataset, rd_job_id(job), err);
     rd_dataset_close(dataset);
     return st;

@@ -134,6 +134,7 @@ rd_status rd_job_get_result(rd_job *job, rd_job_result *result, rd_error *err) {
                               .media_type = rd_record_text(job->outcome, "media_type"),
                               .extension = rd_record_text(job->outcome, "extension"),
                               .server_timing = rd_record_text(job->outcome, "server_timing"),
-                              .output = cJSON_GetStringValue(rd_json_get(job->outcome, "output"))};
+                              .output = cJSON_GetStringValue(rd_json_get(job->outcome, "output")),
+                              .file = cJSON_GetStringValue(rd_json_get(job->outcome, "file"))};
     return RD_OK;
 }

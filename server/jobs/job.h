@@ -35,6 +35,7 @@ rd_status rd_job_stop(rd_job *job, rd_error *err);
 typedef struct {
     const char *path, *media_type, *extension, *server_timing;
     const char *output; /* where output= put the result, or NULL */
+    const char *file;   /* or where output=file: did */
 } rd_job_result;
 
 /* RD_ECONFLICT unless the job is done. */

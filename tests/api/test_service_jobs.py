@@ -147,3 +147,19 @@ def test_requests_spread_over_devices(only_pocl, start_server):
     assert server.post("/v1/reconstruct?size=256&output=v", npy(stack)).status == 200
     volume = server.get("/v1/arrays/v").array()
     np.testing.assert_allclose(volume[:, 128, 128], np.arange(1, 65), rtol=0.02)
+
+
+@pytest.mark.parametrize("more", ["zarr_version=0.4", "zarr_version=0.5&bits=16"])
+def test_a_written_pyramid_gives_its_levels(start_server, tmp_path, more):
+    service = start_server("--output-root", tmp_path)
+    stack = np.stack([disc(value=row + 1) for row in range(6)], axis=1)
+    job = submit(service, f"size=300&pixel_size=0.2&detector_spacing=1&output=file:v.zarr&{more}",
+                 stack)
+    assert ended(service, job)["state"] == "done"
+    whole = service.get(f"{job}/result?format=npy").array().astype(float)
+    assert core(whole[5]) > core(whole[2]) > 0
+    half = whole.reshape(3, 2, 150, 2, 150, 2).mean(axis=(1, 3, 5))
+    for query, cut in ("axis=2&index=101&step=2", half[:, :, 50]), ("index=3&step=4",
+                                                                    half[1, ::2, ::2]):
+        assert np.allclose(service.get(f"{job}/result?format=npy&{query}").array(), cut,
+                           atol=1e-4 * whole.max())

@@ -25,7 +25,6 @@ def site(tmp_path_factory):
                    counts(beam * np.exp(-project(HALF_TURN, center=center))), flats(), HALF_TURN)
     write_scan(folder / "scans/offset.h5", counts(np.exp(-project(FULL_TURN, center=20))), flats(),
                FULL_TURN)
-    (folder / "scans/day/broken.h5").write_bytes(b"\0\1" * 99)
     for number in range(250):
         (folder / f"scans/many/p_{number}.tif").touch()
     with Server(folder, "--data-root", folder / "scans", "--output-root",
@@ -46,6 +45,8 @@ def open_by_keys(page, *names):
 
 
 def test_a_long_folder_comes_in_pages(page):
+    page.wait_for("folder: 250 frames", ".browser")
+    page.wait_for("240 × 4 × 128, with flats", ".browser")
     page.click("many/")
     page.wait_for("A series of 250 frames")
     assert "p_99.tif" in page.text(".browser") and "p_100.tif" not in page.text(".browser")
@@ -106,16 +107,20 @@ def test_an_offset_scan_is_shown_whole_and_a_series_has_a_slider(page):
     page.wait(lambda: not np.array_equal(page.drawn(), first))
 
 
-def test_a_batch_goes_on_past_a_broken_scan(page, site):
+def test_a_batch_goes_on_past_a_broken_scan(page, site, request):
+    broken = site[0] / "scans/day/broken.h5"
+    broken.write_bytes(b"\0\1" * 99)
+    request.addfinalizer(broken.unlink)
     open_by_keys(page, "day/", f"Open {MARKUP}")
     page.change(center=65.25, filter="hann", length_unit="um")
     assert "µm" in page.text(".scale-bar")
     page.click("Other scans, with these settings")
     for name in "broken.h5", "other.h5":
         page.click(f"Choose {name}")
+    page.fill("Write to", "NAME.tif")
     page.click("Reconstruct the chosen scans")
     page.wait(lambda: page.all(".runs canvas"))
-    page.expect_refusals(415)
+    page.expect_refusals(415, 415, 415)
     assert "broken.h5" in page.text(".runs .error") and "Written to other.tif" in page.text(".runs")
     page.screenshot("batch")
     volume = tifffile.imread(site[0] / "volumes/other.tif")
@@ -133,3 +138,53 @@ def test_the_tooth_in_place_on_a_phone(page, site):
     assert abs(float(page.control("Centre in use").text) - 295.8) < 0.3
     assert page.script("return document.documentElement.scrollWidth") <= 390
     page.screenshot("phone")
+
+
+def test_a_measured_cone_scan_by_the_keyboard_alone(page, site):
+    name = MARKUP.removesuffix(".h5")
+    shutil.copytree(data_file("scans/cylinder"), site[0] / "scans" / name)
+    page.visit()
+    page.control(f"Open {name}").send_keys(ENTER)
+    page.settle()
+    page.control("Other scan").send_keys(ENTER)
+    page.wait_for("folder: 180 frames", ".browser")
+    page.control(f"Open {name}").send_keys(ENTER)
+    page.settle()
+    page.change(type="cone", source_origin=308.7, source_detector=457.7, detector_spacing=0.74052,
+                transpose="true", length_unit="mm")
+    assert "roll" in page.text(".findings") and "mm" in page.text(".scale-bar")
+    page.control("Evidence").send_keys(ENTER)
+    page.wait_for("Centre against row")
+    page.screenshot("cylinder")
+
+    whole = tifffile.imread(page.download("Download slice 87"))
+    page.all(".pane")[0].send_keys("+", "+", "+", "+")
+    page.control("Try a range of values").send_keys(ENTER)
+    page.control("Only the region in view").send_keys(SPACE)
+    page.settle()
+    region = tifffile.imread(page.download("Download slice 87"))
+    top, left = ((175 - side) // 2 for side in region.shape)
+    assert top > 10 and np.allclose(region, whole[top:-top, left:175 - left], atol=1e-4)
+    page.control("Only the region in view").send_keys(SPACE)
+    page.settle()
+
+    page.all(".pane")[0].send_keys("0")
+    page.control("Write this volume").send_keys(ENTER)
+    page.wait(lambda: len(page.all(".pane")) == 3 and page.all(".runs canvas"))
+    page.settle()
+    assert likeness(page.drawn(0), whole) > 0.95 and not page.all("main img")
+    page.screenshot("written")
+
+
+@pytest.mark.parametrize("target", ["NAME.zarr", "NAME.tif"])
+def test_a_large_written_volume_is_cut_at_a_coarser_level(page, site, target):
+    shutil.copy(data_file("scans/tooth.h5"), site[0] / "scans")
+    page.visit()
+    open_by_keys(page, "Open tooth.h5")
+    page.fill("Write to", target)
+    page.control("Write this volume").send_keys(ENTER)
+    page.wait_for("Row 320, at 1:2", ".caption")
+    coarse = page.drawn(1).mean(axis=0)
+    page.control("Every voxel").send_keys(SPACE)
+    page.wait(lambda: "1:2" not in page.text(".caption"))
+    assert np.corrcoef(page.drawn(1).mean(axis=0), coarse)[0, 1] > 0.9

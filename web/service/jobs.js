@@ -12,7 +12,7 @@ const STILL_ENDING = 202; // the service answers so after it has waited a while
 /** @param {import("./types.js").Settings} parameters @returns {Promise<Job>} */
 export function submitReconstruction(parameters) {
   return requestJson("POST",
-    address("/v1/reconstruct", { ...parameters, format: "npy", async: "true" }));
+    address("/v1/reconstruct", { ...parameters, ...parameters.output ? {} : { format: "npy" }, async: "true" }));
 }
 
 /** @param {Job} job */

@@ -17,7 +17,7 @@
  * @typedef {{type?: string, angles?: number | number[], angle_unit?: string, bins?: number,
  *   angle_start?: number, angle_range?: number,
  *   center?: number | "auto", detector_spacing?: number, pixel_size?: number, size?: number[],
- *   source_origin?: number, source_detector?: number, length_unit?: string,
+ *   source_origin?: number, source_detector?: number, length_unit?: string, volume_center?: number[],
  *   shifts?: Array<number | number[]>}} Geometry
  * @typedef {{name: string, message: string, confidence: number}} Finding
  * @typedef {{geometry: Geometry, evidence?: {beam_by_view?: number[], spoilt_views?: number[],

@@ -11,6 +11,7 @@ import { newWebGlPainter } from "./paint-webgl.js";
  * @property {string} caption
  * @property {string[]} axes What runs across and down. Pictures alike in these and in size move together.
  * @property {number} [pixelSize]
+ * @property {number} [step] How many of the volume's voxels a pixel stands for, each way.
  * @property {boolean} [stretches] It fills the pane, and so has no scale bar.
  * @property {number[]} [cross] A pixel that two lines mark.
  * @property {(pixel: number[]) => void} [onPick]
@@ -109,7 +110,7 @@ export class Pane {
    * @param {string} unit
    */
   unitName(unit) {
-    const { pixelSize } = this.layer;
-    return pixelSize && unit ? unit : (pixelSize || 1) === 1 ? "px" : "units";
+    const { pixelSize, step = 1 } = this.layer;
+    return pixelSize && unit ? unit : (pixelSize || 1) === step ? "px" : "units";
   }
 }

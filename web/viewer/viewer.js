@@ -148,9 +148,10 @@ export class Viewer {
     const pictures = linked.map(({ layer }) => layer.picture);
     for (const pane of this.panes) pane.mark(this.showsProfile && linked.includes(pane), this.unit.value);
     if (cursor) {
-      const place = cursor.map((at, axis) => `${leader.layer.axes[axis]} ${Math.floor(at)}`);
+      const { axes, step = 1 } = leader.layer;
+      const place = cursor.map((at, axis) => `${axes[axis]} ${step * Math.floor(at)}`);
       const values = pictures.map((picture) => numberText(valueAt(picture, cursor), 5));
-      const isAttenuation = leader.layer.axes.includes("column") || leader.layer.axes.includes("slice");
+      const isAttenuation = axes.includes("column") || axes.includes("slice");
       const unit = isAttenuation && this.unit.disabled ? ` /${this.unit.value}` : "";
       this.readout.textContent = `${place.join(", ")}: ${values.join(" | ")}${unit}`;
     }

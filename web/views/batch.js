@@ -4,8 +4,8 @@ import { errorText } from "../base/tasks.js";
 import { FileBrowser } from "../scan/browser.js";
 import { recordInPlace } from "../scan/intake.js";
 import { Scan } from "../scan/scan.js";
-import { Problem, address, requestJson } from "../service/http.js";
-import { JobWatch, stateText } from "../service/jobs.js";
+import { Problem } from "../service/http.js";
+import { JobWatch, stateText, submitReconstruction } from "../service/jobs.js";
 import { fetchPicture } from "../service/pictures.js";
 
 // Each scan is calibrated by itself.
@@ -28,13 +28,13 @@ function thumbnail({ width, height, values }) {
 }
 
 export class BatchPanel {
-  /** @param {import("./types.js").Bench} bench */
-  constructor(bench) {
+  /** @param {import("./types.js").Bench} bench @param {import("./volume.js").VolumeView} volume */
+  constructor(bench, volume) {
     this.bench = bench;
     const { readsFiles, writesFiles } = bench.scan.catalogue;
     /** @type {Set<string>} */
     this.chosen = new Set();
-    this.target = html("input", { type: "text", value: "NAME.tif", spellcheck: "false" });
+    this.target = html("input", { type: "text", value: "NAME.zarr", spellcheck: "false" });
     this.browser = new FileBrowser((path, name) => html("input", {
       type: "checkbox",
       "aria-label": `Choose ${name}`,
@@ -45,7 +45,7 @@ export class BatchPanel {
     const folder = bench.scan.input.startsWith("file:") ? bench.scan.input.slice(5).replace(/\/?[^/]*$/, "") : "";
     this.element = section("On the service's disk",
       ...writesFiles ? [labelled("Write to", this.target),
-        button("Write this volume", () => this.run(bench.scan))] : [],
+        button("Write this volume", () => this.run(bench.scan, (writing) => volume.submit(writing)))] : [],
       ...readsFiles ? [html("details",
         { ontoggle: () => this.browser.failure.attempt(() => this.browser.show(folder)) },
         html("summary", {}, "Other scans, with these settings"), this.browser.element,
@@ -59,12 +59,14 @@ export class BatchPanel {
     const settings = Object.fromEntries(
       Object.entries(record.settings).filter(([name]) => !OF_ONE_SCAN.includes(name)));
     for (const path of this.chosen) {
-      this.run(new Scan({ ...recordInPlace(path), settings: { ...settings } }, catalogue));
+      const scan = new Scan({ ...recordInPlace(path), settings: { ...settings } }, catalogue);
+      this.run(scan, async (writing) =>
+        new JobWatch(await submitReconstruction(scan.parameters(writing)), this.bench.lifetime));
     }
   }
 
-  /** @param {Scan} scan */
-  async run(scan) {
+  /** @param {Scan} scan @param {(writing: import("./types.js").Settings) => Promise<JobWatch>} submit */
+  async run(scan, submit) {
     const { lifetime } = this.bench;
     const { title, stem } = scan.record;
     const state = html("p", { class: "quiet", role: "status" }, "Opening…");
@@ -74,9 +76,7 @@ export class BatchPanel {
     const output = scan.catalogue.writesFiles ? { output: `file:${path}` } : {};
     this.runs.append(row);
     try {
-      // Submitted first, so that it goes on if the tab is closed.
-      const watch = new JobWatch(await requestJson("POST",
-        address("/v1/reconstruct", scan.parameters({ ...output, label: title, async: "true" }))), lifetime);
+      const watch = await submit({ ...output, label: title });
       watch.addEventListener("change", () => { state.textContent = stateText(watch.job); });
       await watch.ended;
       if (watch.job.state !== "done") throw new Problem(watch.job.error || { detail: "It was cancelled." });
@@ -85,9 +85,10 @@ export class BatchPanel {
       state.textContent = output.output ? `Written to ${path}` : "Done; Jobs has the result";
       row.append(...[...findings.map(({ message }) => message), ...warnings].map((text) => html("p", {}, text)));
       await scan.prepare(lifetime);
-      /** @type {import("./types.js").Settings} */
-      const middle = scan.volume.length > 2 ? { slices: String(Math.floor(scan.volume[0] / 2)) } : {};
-      state.after(thumbnail(await fetchPicture("POST", "/v1/reconstruct", scan.parameters(middle), lifetime)));
+      const step = String(2 ** Math.floor(Math.log2(Math.max(1, ...scan.volume.map((side) => side / THUMBNAIL)))));
+      // A time series has no one middle slice.
+      const middle = await fetchPicture("GET", `${watch.path}/preview`, { step }, lifetime).catch(() => null);
+      if (middle) state.after(thumbnail(middle));
     } catch (error) {
       state.className = "error";
       state.textContent = errorText(error);

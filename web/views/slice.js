@@ -7,6 +7,7 @@ import { CentreTool } from "./centre.js";
 import { Comparison } from "./comparison.js";
 import { Convergence } from "./convergence.js";
 import { FindingsPanel } from "./findings.js";
+import { RegionTool } from "./region.js";
 import { SweepTool } from "./sweep.js";
 
 /** @typedef {import("./types.js").Settings} Settings */
@@ -33,7 +34,8 @@ export class SliceView {
     this.comparison = new Comparison(bench.viewer);
     this.convergence = new Convergence();
     this.findings = new FindingsPanel(bench);
-    this.sweep = new SweepTool(bench);
+    this.region = new RegionTool(bench);
+    this.sweep = new SweepTool(bench, this.region.element);
     this.moment = 0;
     this.time = new Slider("Time", (moment) => {
       this.moment = moment;
@@ -126,14 +128,14 @@ export class SliceView {
 
   /** @param {AbortSignal} signal */
   async draw(signal) {
-    const slicing = this.slicing();
+    const slicing = { ...this.slicing(), ...this.region.settings };
     if (!this.finished || this.finished.key !== JSON.stringify(this.bench.scan.steps(slicing))) {
       this.finished = await this.compute(slicing, signal);
     }
     const { picture, outcome } = this.finished;
     const { info = {}, findings = [] } = picture.metadata;
     const moment = this.time.set(this.moment, picture.frames);
-    this.bench.scan.sliceShape = [picture.height, picture.width];
+    if (!this.region.settings.size) this.bench.scan.sliceShape = [picture.height, picture.width];
     this.show(moment > 0 ? readNpy(picture.file, moment) : picture, slicing,
       info.iterations ? countText(info.iterations, "iteration") : "");
     this.findings.show(findings);

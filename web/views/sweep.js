@@ -6,7 +6,8 @@ const STEPS = 20;
 /** @type {Record<string, string[]>} What stands before and after the number in a list. */
 const LISTS = { detector_tilt: ["", ",0,0"], beam_hardening: ["1,", ""] };
 /** @type {Record<string, number[]>} */
-const RANGES = { detector_tilt: [-1, 1], beam_hardening: [0, 0.5], paganin: [0, 1000], cutoff: [0.2, 1] };
+const RANGES = { detector_tilt: [-1, 1], beam_hardening: [0, 0.5], paganin: [0, 1000], cutoff: [0.2, 1],
+  smoothing: [0.1, 4] };
 
 /** @param {[string, import("../service/types.js").Schema]} entry */
 function isNumeric([name, schema]) {
@@ -14,8 +15,8 @@ function isNumeric([name, schema]) {
 }
 
 export class SweepTool {
-  /** @param {import("./types.js").Bench} bench */
-  constructor(bench) {
+  /** @param {import("./types.js").Bench} bench @param {HTMLElement} regionChoice */
+  constructor(bench, regionChoice) {
     this.bench = bench;
     /** @type {import("../service/types.js").Info & Record<string, unknown>} */
     this.used = {};
@@ -26,7 +27,7 @@ export class SweepTool {
     this.element = section("Sweep", html("details", {}, html("summary", {}, "Try a range of values"),
       labelled("Setting", this.name),
       html("div", { class: "pairs stacked" }, labelled("From", this.ends[0]), labelled("To", this.ends[1])),
-      labelled("Value", this.range), this.reading));
+      labelled("Value", this.range), this.reading, regionChoice));
   }
 
   /** @param {import("../service/types.js").Info} used What the slice in view was made with. */

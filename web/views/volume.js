@@ -1,9 +1,9 @@
 // The whole scan as a job, and three cuts through its result, each fetched on its own.
-import { button, html, section } from "../base/dom.js";
+import { button, html, labelled, section } from "../base/dom.js";
 import { bytesText, shapeText } from "../base/numbers.js";
 import { Slider } from "../base/slider.js";
 import { Turns } from "../base/tasks.js";
-import { request, requestJson } from "../service/http.js";
+import { address, request, requestJson } from "../service/http.js";
 import { JobWatch, stateText, submitReconstruction } from "../service/jobs.js";
 import { fetchPicture } from "../service/pictures.js";
 import { Convergence } from "./convergence.js";
@@ -13,6 +13,8 @@ import { Convergence } from "./convergence.js";
 /** @typedef {import("../service/pictures.js").Picture} Picture */
 
 const AXES = ["Slice", "Row", "Column"];
+// A larger volume is cut at a coarser level of its pyramid.
+const LONGEST_CUT = 512;
 
 export class VolumeView {
   /** @param {import("./types.js").Bench} bench */
@@ -31,7 +33,9 @@ export class VolumeView {
       bench.redrawSoon();
     }));
     this.convergence = new Convergence();
-    this.controls = this.sliders.map(({ element }) => element);
+    this.sharp = html("input", { type: "checkbox", onchange: () => bench.redraw() });
+    this.sharpChoice = labelled("Every voxel", this.sharp);
+    this.controls = [...this.sliders.map(({ element }) => element), this.sharpChoice];
     this.panels = [this.convergence.element];
 
     this.run = button("Reconstruct all", () => this.submit().catch(bench.report), { class: "primary" });
@@ -59,7 +63,8 @@ export class VolumeView {
     }
   }
 
-  async submit() {
+  /** @param {import("./types.js").Settings} writing Where the volume goes, if not to the job's own result. */
+  async submit(writing = {}) {
     const { scan, lifetime } = this.bench;
     this.run.disabled = true;
     try {
@@ -67,7 +72,7 @@ export class VolumeView {
       scan.check();
       const shape = [...scan.volume.slice(0, scan.volume.length - scan.sliceShape.length), ...scan.sliceShape];
       const plan = { steps: scan.steps(), shape, pixelSize: scan.geometry().pixel_size };
-      const job = await submitReconstruction(scan.parameters());
+      const job = await submitReconstruction(scan.parameters(writing));
       scan.record.job = { id: job.id, ...plan };
       scan.save();
       lifetime.throwIfAborted();
@@ -77,6 +82,7 @@ export class VolumeView {
     }
     this.cancel.focus();
     this.bench.turnTo(this);
+    return /** @type {JobWatch} */ (this.watch);
   }
 
   /** @param {Job} job */
@@ -112,22 +118,29 @@ export class VolumeView {
   /** @param {string} path @param {VolumeJob} plan @param {AbortSignal} signal */
   async drawCuts(path, { shape, pixelSize }, signal) {
     const point = this.sliders.map((slider, axis) => slider.set(this.point[axis], shape[axis]));
+    const coarsest = 2 ** Math.ceil(Math.log2(Math.max(1, ...shape.map((side) => side / LONGEST_CUT))));
+    // A slice lies together in the file, so it is quick at any level.
+    const steps = AXES.map((name, axis) => (this.sharp.checked ? 1 : Math.max(coarsest / (axis ? 1 : 4), 1)));
+    this.sharpChoice.hidden = coarsest === 1;
     this.cuts = await Promise.all(point.map(async (index, axis) => {
-      const key = `${path} ${index}`;
+      const place = { axis: String(axis), index: String(index), step: String(steps[axis]) };
+      const key = address(path, place);
       if (this.cuts[axis] && this.cuts[axis].key === key) return this.cuts[axis];
-      return { key, picture: await fetchPicture("GET", path, { axis: String(axis), index: String(index) }, signal) };
+      return { key, picture: await fetchPicture("GET", path, place, signal) };
     }));
     signal.throwIfAborted();
     this.bench.viewer.show(this.cuts.map(({ picture }, axis) => {
       const plane = [2, 1, 0].filter((other) => other !== axis);
+      const step = steps[axis];
       return {
         picture,
-        pixelSize,
-        caption: `${AXES[axis]} ${point[axis]}`,
+        step,
+        pixelSize: step * (pixelSize || 1),
+        caption: `${AXES[axis]} ${point[axis]}${step > 1 ? `, at 1:${step}` : ""}`,
         axes: plane.map((other) => AXES[other].toLowerCase()),
-        cross: plane.map((other) => point[other]),
+        cross: plane.map((other) => point[other] / step),
         onPick: (pixel) => {
-          plane.forEach((other, i) => { this.point[other] = pixel[i]; });
+          plane.forEach((other, i) => { this.point[other] = step * pixel[i]; });
           this.bench.redraw();
         },
       };
@@ -144,6 +157,7 @@ export class VolumeView {
     /** @param {string} caption @returns {(picture: Picture) => void} */
     const showing = (caption) => (picture) =>
       viewer.show([{ picture, caption, axes: ["column", "row"], pixelSize: plan.pixelSize }], "image");
+    this.sharpChoice.hidden = true;
     if (watch.job.state !== "done" || !isStack) this.sliders.forEach((slider) => slider.set(0, 1));
     if (!watch.job.finished) say("The job is under way.");
     try {

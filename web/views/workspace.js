@@ -47,7 +47,7 @@ export class Workspace {
     this.view = this.slice;
     this.viewButtons = this.views.map((view) => button(view.label, () => this.turnTo(view)));
     this.exporting = new ExportPanel(bench);
-    this.batch = new BatchPanel(bench);
+    this.batch = new BatchPanel(bench, this.volume);
     /** @type {SettingsForm} */
     this.form = new SettingsForm(scan, (name, value) => {
       scan.set(name, value);

@@ -206,6 +206,8 @@ static rd_status resolve_reconstruct(rd_spec *spec, rd_report *report, rd_error 
                                        .unrolls_rows = true,
                                        .unrolls_cone = !v->method->iterative},
                           report, err));
+    if (spec->scan->recording.takes_log) /* which tells a method the scale of its data */
+        RD_CHECK(rd_settings_set(&spec->settings, "log", "true", err));
     if (o.time_series)
         RD_CHECK(parse_times(o.time_series, &spec->scan->recording.views, v, err));
     return resolve_method(spec, v, err);

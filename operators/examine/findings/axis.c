@@ -141,6 +141,28 @@ static rd_status note_search(rd_exam *exam, const rd_center *found, rd_error *er
                         : RD_OK;
 }
 
+/* A narrow overlap correlates weakly. It is no cause for doubt if only noise tells its rays apart.
+ */
+static rd_status confirm(const rd_exam *exam, rd_center *found, rd_error *err) {
+    const rd_sample *s = &exam->integrals;
+    double mismatch = NAN;
+    if (!found->found || found->confidence >= DOUBTFUL || found->error > 0.1)
+        return RD_OK;
+    RD_CHECK(rd_opposites_mismatch(exam->spec->scan->geometry, s, found->center, found->center,
+                                   &mismatch, err));
+    const size_t reach = (size_t)fmax(fmin(found->center, (double)s->bins - 1 - found->center), 2);
+    double variance = 0;
+    for (size_t i = 0; i < s->rows && found->center > 2 && found->center + 3 < (double)s->bins; i++)
+        variance +=
+            pow(rd_roughness(rd_sample_line(s, s->frames / 2, i) + (size_t)found->center - reach,
+                             2 * reach),
+                2) /
+            (double)s->rows;
+    if (mismatch < 3 * variance)
+        found->confidence = DOUBTFUL;
+    return RD_OK;
+}
+
 static rd_status find_center(rd_exam *exam, rd_error *err) {
     const bool seeks = rd_exam_seeks(exam, "center");
     rd_center found;
@@ -148,6 +170,7 @@ static rd_status find_center(rd_exam *exam, rd_error *err) {
     const rd_scan *scan = exam->spec->scan;
     const double assumed = scan->raw->center;
     RD_CHECK(rd_sample_center(scan->geometry, &exam->integrals, SIZE_MAX, &found, err));
+    RD_CHECK(confirm(exam, &found, err));
     found.center = rint(1e3 * (found.center + (double)scan->recording.window.first_bin)) / 1e3;
     if (!seeks && !(found.found && found.confidence > PROOF &&
                     fabs(found.center - assumed) > TOLERATED + 3 * found.error))

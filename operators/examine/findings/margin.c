@@ -69,9 +69,7 @@ static rd_status look(rd_exam *exam, rd_error *err) {
     rd_status st = RD_OK;
     rd_spec *spec = NULL;
     rd_sample shadows = {0};
-    RD_TRY(rd_spec_resolve(
-        &(rd_order){asked->work, asked->given, &exam->found, .inputs = asked->inputs}, NULL, &spec,
-        err));
+    RD_TRY(rd_exam_resolve_asked(exam, &spec, err));
     RD_TRY(rd_exam_shadows(exam, &shadows, err));
     const rd_geometry *g = spec->scan->geometry;
     const overhang o = find_overhang(&shadows, g, (double)spec->scan->recording.window.binning);

@@ -20,6 +20,7 @@ struct rd_frames {
      * leaves *out NULL when it cannot. */
     rd_status (*resident)(rd_frames *frames, rd_queue *queue, rd_array **out, rd_error *err);
     void (*close)(rd_frames *frames); /* NULL for an array that is only lent */
+    rd_frames *coarser;               /* in a pyramid: the level of half the size, or NULL */
 };
 
 /* A block as a rank-3 device array in the stored type, by the fastest way. To be read only. */
