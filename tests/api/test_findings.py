@@ -152,6 +152,23 @@ def test_a_stage_aside_is_told_from_a_shifted_detector(ask, stage):
     assert found.get("axis_offset", 0) == pytest.approx(stage, abs=0.2)
 
 
+@pytest.mark.parametrize("angles, radius, offset, source", [
+    (np.arange(120) * 0.75, 90, 0, 1e7), (np.arange(160) * 0.75, 90, 0, 600),
+    (HALF_TURN, 190, 0, 1e7), (FULL_TURN, 190, 95, 1e7), (np.arange(280) * 0.75, 190, 0, 600),
+], ids=["limited arc", "limited fan", "wide half turn", "offset axis", "wide short fan"])
+def test_the_centre_is_found_through_noise_and_rings(ask, angles, radius, offset, source):
+    draw = np.random.default_rng(0)
+    center = 127.5 + offset + draw.uniform(-8, 8)
+    rods = [(*draw.uniform(-8, 8, 2), radius, 0.7 / radius),
+            *((*draw.uniform(-0.55, 0.55, 2) * radius, draw.uniform(3, 14),
+               draw.uniform(-0.3, 1.5) / radius) for _ in range(12))]
+    light = np.exp(-project(angles, rods, bins=256, rows=8, center=center, source=source))
+    fan = dict(type="fan", source_origin=source, source_detector=source) if source < 1e7 else {}
+    found = ask("calibrate", counts(light * draw.normal(1, 0.01, (8, 256)), photons=1e4),
+                flats(rows=8, bins=256, count=20, photons=1e4), angles, **fan)
+    assert abs(found["geometry"]["center"] - center) < 0.2
+
+
 def test_a_horizontal_axis_is_recognised(ask):
     data = counts(np.exp(-project(HALF_TURN, (), BALLS, 64, 64, 32.2)))
     white = flats(rows=64, bins=64)

@@ -3,8 +3,10 @@ import io
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from radond_driver import form, npy
+from radond_driver import data_file, form, npy
+from textures import foam, judge_default
 
 
 def phantom(server, size):
@@ -67,6 +69,23 @@ def test_tv_cleans_a_quarter_of_the_walnuts_views(server, outside_data):
                for method in ("fbp", "tv"))
     fbp, tv = (np.corrcoef(image[::-1].ravel(), reference.ravel())[0, 1] for image in (fbp, tv))
     assert fbp < 0.8 and tv > 0.95
+
+
+@pytest.mark.parametrize("views, noise", [(50, 0.005), (150, 0.02)])
+def test_the_default_weight_suits_a_foam(server, views, noise):
+    default, best, filtered = judge_default(server, foam(3000, 6, 0), views, noise)
+    assert default > max(best - 0.5, filtered)
+
+
+@pytest.mark.parametrize("disc, score", [("01a", 0.97), ("04a", 0.88)])
+def test_tv_finds_the_holes_from_a_limited_arc(server, disc, score):
+    otsu = pytest.importorskip("skimage.filters").threshold_otsu
+    sinogram, angles, mask = (data_file(f"scans/helsinki/{disc}_{part}")
+                              for part in ("sinogram.npy", "angles.txt", "mask.png"))
+    image = server.compute("reconstruct", np.load(sinogram), angles=np.loadtxt(angles).tolist(),
+                           type="fan", source_origin=410.66, source_detector=553.74,
+                           detector_spacing=0.2, size=512, method="tv", min=0)
+    assert np.corrcoef((image > otsu(image)).ravel(), np.ravel(Image.open(mask)))[0, 1] > score
 
 
 def test_the_answer_holds_the_history(server):

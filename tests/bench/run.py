@@ -16,6 +16,7 @@ import everyday_sections
 import gpu_sections
 import kernel_sections
 import load
+import picture_sections
 import rival_sections
 import service_sections
 import shard_sections
@@ -42,7 +43,8 @@ GPU_SECTIONS: dict[str, Section] = {
 NAMED_SECTIONS: dict[str, Section] = {
     "shards": shard_sections.shards, "join": shard_sections.join,
     "clean-scans": trust_sections.clean_scans, "kills": trust_sections.kills,
-    "many-files": trust_sections.many_files, "paganin-slice": trust_sections.paganin_slice}
+    "many-files": trust_sections.many_files, "paganin-slice": trust_sections.paganin_slice,
+    "default-weight": picture_sections.default_weight, "methods": picture_sections.methods}
 SECTIONS = CPU_SECTIONS | GPU_SECTIONS | NAMED_SECTIONS
 
 

@@ -106,7 +106,7 @@ static rd_status make_fold(cpu *self, const rd_planar_view *views, rd_error *err
         return RD_OK;
     rd_status st = RD_OK;
     rd_fold fold = {0};
-    RD_TRY(rd_fold_find(g, views, &fold, err));
+    RD_TRY(rd_fold_find(g, views, projection->dtype, &fold, err));
     if (fold.count == 0)
         goto done;
     for (int i = 0; i < RD_FOLD_COPIES; i++)

@@ -9,10 +9,9 @@ enum { X = RD_PLANAR_FLIP_X, Y = RD_PLANAR_FLIP_Y, T = RD_PLANAR_TRANSPOSE };
 enum { MAX_CANDIDATES = 8 }; /* keeps the search short when views repeat */
 
 static const int32_t families[][RD_FOLD_COPIES] = {
-    {0, T | X | Y, T | Y, X},          /* a half turn from 0 or 180 degrees */
-    {0, T | X, X | Y, T | Y},          /* a full turn */
-    {0, T, T | Y, Y}};                 /* a half turn from 90 or 270 degrees */
-static const double tolerance = 4e-15; /* a few roundings */
+    {0, T | X | Y, T | Y, X}, /* a half turn from 0 or 180 degrees */
+    {0, T | X, X | Y, T | Y}, /* a full turn */
+    {0, T, T | Y, Y}};        /* a half turn from 90 or 270 degrees */
 
 typedef struct {
     double key;
@@ -22,7 +21,8 @@ typedef struct {
 typedef struct {
     const rd_planar_view *views;
     size_t count;
-    double last;    /* the last row and column */
+    double last; /* the last row and column */
+    double tolerance;
     entry *entries; /* sorted */
     bool *is_taken;
 } search;
@@ -45,10 +45,10 @@ static void map_line(double line[3], int map, double last) {
     line[2] += (map & X ? x * last : 0) + (map & Y ? y * last : 0);
 }
 
-static bool is_same_line(const double a[3], const double b[3], double last) {
+static bool is_same_line(const search *s, const double a[3], const double b[3]) {
     const double size = fabs(a[0]) + fabs(a[1]);
-    return fabs(a[0] - b[0]) + fabs(a[1] - b[1]) <= tolerance * size &&
-           fabs(a[2] - b[2]) <= tolerance * (size * last + fabs(a[2]));
+    return fabs(a[0] - b[0]) + fabs(a[1] - b[1]) <= s->tolerance * size &&
+           fabs(a[2] - b[2]) <= s->tolerance * (size * s->last + fabs(a[2]));
 }
 
 /* Takes the free view that sees the image as `base` sees the copy; -1 if there is none. */
@@ -57,7 +57,7 @@ static int32_t take_partner(search *s, size_t base, int map) {
     map_line(wanted.bin, map, s->last);
     map_line(wanted.depth, map, s->last);
     const double lowest =
-        key_of(&wanted) - 2 * tolerance * (fabs(wanted.bin[0]) + fabs(wanted.bin[1]));
+        key_of(&wanted) - 2 * s->tolerance * (fabs(wanted.bin[0]) + fabs(wanted.bin[1]));
     size_t first = 0;
     for (size_t end = s->count; first < end;) {
         const size_t middle = first + (end - first) / 2;
@@ -68,8 +68,8 @@ static int32_t take_partner(search *s, size_t base, int map) {
     }
     for (size_t i = first; i < RD_MIN(first + MAX_CANDIDATES, s->count); i++) {
         const int32_t view = s->entries[i].view;
-        if (!s->is_taken[view] && is_same_line(wanted.bin, s->views[view].bin, s->last) &&
-            is_same_line(wanted.depth, s->views[view].depth, s->last)) {
+        if (!s->is_taken[view] && is_same_line(s, wanted.bin, s->views[view].bin) &&
+            is_same_line(s, wanted.depth, s->views[view].depth)) {
             s->is_taken[view] = true;
             return view;
         }
@@ -104,10 +104,12 @@ static bool try_family(search *s, const int32_t maps[RD_FOLD_COPIES], rd_fold *f
     return 3 * fold->count <= s->count;
 }
 
-rd_status rd_fold_find(const rd_geometry *geometry, const rd_planar_view *views, rd_fold *fold,
-                       rd_error *err) {
+rd_status rd_fold_find(const rd_geometry *geometry, const rd_planar_view *views, rd_dtype dtype,
+                       rd_fold *fold, rd_error *err) {
     rd_status st = RD_OK;
     search s = {.views = views, .count = geometry->views, .last = (double)geometry->width - 1};
+    /* A few roundings, so that angles that a file holds in float32 fold too. */
+    s.tolerance = dtype == RD_FLOAT32 ? 1e-6 : 4e-15;
     *fold = (rd_fold){0};
     if (geometry->width != geometry->height || s.count > INT32_MAX)
         return RD_OK;

@@ -15,5 +15,5 @@ typedef struct {
     int32_t (*members)[RD_FOLD_COPIES];
 } rd_fold;
 
-rd_status rd_fold_find(const rd_geometry *geometry, const rd_planar_view *views, rd_fold *fold,
-                       rd_error *err);
+rd_status rd_fold_find(const rd_geometry *geometry, const rd_planar_view *views, rd_dtype dtype,
+                       rd_fold *fold, rd_error *err);

@@ -198,7 +198,7 @@ static size_t base_views(const char *scan) {
     for (size_t i = 0; i < g->views; i++)
         views[i] = rd_planar_view_of(g, i);
     rd_fold fold = {0};
-    OK(rd_fold_find(g, views, &fold, ERR));
+    OK(rd_fold_find(g, views, RD_FLOAT32, &fold, ERR));
     free(fold.members);
     return fold.count;
 }
@@ -216,8 +216,9 @@ TEST(planar_variants, symmetric_scans_fold) {
          24},
         {"size=64 bins=50 angles=97", 0},
         {"size=64,65 bins=50 angles=96", 0},
-        {"size=64 bins=50 angles=96 volume_center=1e-4,0", 0},
-        {"size=64 bins=50 angles=96 angle_range=180.00001", 0}};
+        {"size=64 bins=50 angles=96 volume_center=1e-3,0", 0},
+        {"size=64 bins=50 angles=96 angle_range=180.00001", 25},
+        {"size=64 bins=50 angles=96 angle_range=180.001", 0}};
     for (size_t i = 0; i < RD_COUNT(cases); i++) {
         const size_t found = base_views(cases[i].scan);
         EXPECT_THAT(found == cases[i].base_views, "%zu base views for %s", found, cases[i].scan);
