@@ -30,6 +30,21 @@ rd_status rd_run_analytic(const rd_method *method, const rd_reconstruction *job,
     return rd_monitor_step(job->monitor, 1, err);
 }
 
+/* An iteration's cost with coarse surroundings, as a share; 1 where they would not serve. They rest
+ * on FBP, which needs a half turn with about as many different views as bins. */
+static double coarse_cost(const rd_geometry *g, const rd_box *wanted) {
+    double data_copies = 0, volume_copies = 0;
+    rd_error ignored;
+    const double cost = rd_region_cost(g, wanted);
+    if (cost == 1 || !g->angles || rd_fbp.plan(g, &data_copies, &volume_copies, &ignored))
+        return 1;
+    const double half_turns = fabs(g->angles[g->views - 1] - g->angles[0]) / M_PI;
+    return half_turns > 0.98 &&
+                   (double)g->views / (g->divergent ? 1 : half_turns) >= 0.9 * (double)g->bins
+               ? cost
+               : 1;
+}
+
 rd_status rd_plan_iterative(const rd_method *method, const rd_geometry *geometry,
                             const rd_settings *settings, rd_demands *demands, rd_error *err) {
     const rd_solver *solver = method->algorithm;
@@ -44,7 +59,7 @@ rd_status rd_plan_iterative(const rd_method *method, const rd_geometry *geometry
     rd_box wanted;
     RD_CHECK(rd_margin_add(geometry, settings, &solved, &wanted, err));
     const double growth = rd_geometry_updates(solved) / rd_geometry_updates(geometry);
-    const double cost = growth * rd_region_cost(solved, &wanted);
+    const double share = coarse_cost(solved, &wanted), cost = growth * share;
     const double least_tile_room = rd_tiled_least_room(solved, RD_FLOAT32);
     rd_geometry_free(solved);
     const bool is_coupled = !geometry->planar || rd_solver_couples_slices(solver, &own);
@@ -54,8 +69,8 @@ rd_status rd_plan_iterative(const rd_method *method, const rd_geometry *geometry
     *demands = (rd_demands){
         .whole_volume = is_coupled,
         .least_tile_room = is_coupled ? least_tile_room : 0,
-        .data_copies =
-            RD_MAX(solver->data_copies + (shared.noise > 0) + projector_copies, fbp_data),
+        .data_copies = RD_MAX(
+            solver->data_copies + (shared.noise > 0) + (share < 1) + projector_copies, fbp_data),
         .volume_copies = growth * RD_MAX(image_copies + projector_copies, fbp_volume),
         .table_bytes = BYTES_PER_SUBSET * (double)RD_MIN((size_t)own.subsets, geometry->views),
         .passes = 2 * cost * (own.iterations + 1),
@@ -123,15 +138,27 @@ static rd_status start_from_fbp(const rd_reconstruction *job, const rd_geometry 
     return RD_OK;
 }
 
-static rd_status make_projector(const rd_reconstruction *job, const rd_geometry *g,
-                                const rd_box *wanted, const rd_array *volume, rd_op **out,
-                                rd_error *err) {
-    const rd_dtype dtype = volume->space.dtype;
-    if (rd_buffer_pager(volume->buffer))
-        return rd_tiled_projector_new(job->model, volume->queue, g, dtype, out, err);
-    if (rd_region_cost(g, wanted) < 1)
-        return rd_region_projector_new(job->model, volume->queue, g, wanted, dtype, out, err);
-    return rd_kept_projector(job->projector, job->model, volume->queue, g, dtype, out, err);
+/* The coarse grid cannot explain the surroundings' fine detail, which would streak the region. So
+ * FBP estimates that detail once, and its projections are taken from the data. */
+static rd_status coarsen(const rd_reconstruction *job, const rd_geometry *g, const rd_box *wanted,
+                         rd_problem *problem, rd_op **region, rd_array **rest, rd_error *err) {
+    rd_status st = RD_OK;
+    rd_array *estimate = NULL;
+    RD_TRY(rd_region_projector_new(job->model, problem->op->queue, g, wanted,
+                                   job->data->space.dtype, region, err));
+    RD_TRY(rd_array_like(problem->image, &estimate, err));
+    RD_TRY(rd_fbp.run(g, job->settings, job->data, estimate, NULL, err));
+    RD_TRY(rd_array_like(job->data, rest, err));
+    RD_TRY(rd_array_copy(*rest, job->data, err));
+    RD_TRY(rd_op_apply(problem->op, RD_FORWARD, -1, estimate, 1, *rest, err));
+    RD_TRY(rd_op_apply(*region, RD_FORWARD, 1, estimate, 1, *rest, err));
+    problem->exact_op = problem->op;
+    problem->exact_data = problem->data;
+    problem->op = *region;
+    problem->data = *rest;
+done:
+    rd_array_free(estimate);
+    return st;
 }
 
 static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, const rd_geometry *g,
@@ -140,32 +167,41 @@ static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, co
         [RD_IMAGE_MIN] = -1e30, [RD_IMAGE_MAX] = 1e30};
     rd_status st = RD_OK;
     rd_array *images[RD_IMAGE_ROLE_COUNT] = {NULL};
-    rd_op *projector = NULL;
+    rd_array *rest = NULL;
+    rd_op *projector = NULL, *region = NULL;
     for (size_t i = 0; i < RD_IMAGE_ROLE_COUNT; i++)
         RD_TRY(surround(job->images[i], volume, wanted, fillings[i], &images[i], err));
     const bool starts_from_fbp = rd_settings_says(job->settings, "start", "fbp");
     if (images[RD_IMAGE_START] || starts_from_fbp)
         RD_TRY(starts_from_fbp ? start_from_fbp(job, g, volume, err)
                                : rd_array_copy(volume, images[RD_IMAGE_START], err));
-    RD_TRY(make_projector(job, g, wanted, volume, &projector, err));
-    const rd_problem problem = {projector,
-                                job->data,
-                                job->weights,
-                                volume,
-                                images[RD_IMAGE_START] || starts_from_fbp,
-                                g->planar,
-                                job->settings,
-                                job->monitor,
-                                job->report,
-                                images[RD_IMAGE_MASK],
-                                images[RD_IMAGE_MIN],
-                                images[RD_IMAGE_MAX],
-                                g->slice_thickness / g->pixel_size,
-                                job->resume,
-                                job->checkpoint,
-                                job->resumption};
+    const bool is_tiled = rd_buffer_pager(volume->buffer);
+    const rd_dtype dtype = volume->space.dtype;
+    RD_TRY(is_tiled ? rd_tiled_projector_new(job->model, volume->queue, g, dtype, &projector, err)
+                    : rd_kept_projector(job->projector, job->model, volume->queue, g, dtype,
+                                        &projector, err));
+    rd_problem problem = {projector,
+                          job->data,
+                          job->weights,
+                          volume,
+                          images[RD_IMAGE_START] || starts_from_fbp,
+                          g->planar,
+                          job->settings,
+                          job->monitor,
+                          job->report,
+                          images[RD_IMAGE_MASK],
+                          images[RD_IMAGE_MIN],
+                          images[RD_IMAGE_MAX],
+                          g->slice_thickness / g->pixel_size,
+                          job->resume,
+                          job->checkpoint,
+                          .resumption = job->resumption};
+    if (!is_tiled && !job->weights && coarse_cost(g, wanted) < 1)
+        RD_TRY(coarsen(job, g, wanted, &problem, &region, &rest, err));
     RD_TRY(rd_solve(solver, &problem, err));
 done:
+    rd_array_free(rest);
+    rd_op_release(region);
     rd_op_release(projector);
     for (size_t i = 0; i < RD_IMAGE_ROLE_COUNT; i++)
         rd_array_free(images[i]);

@@ -5,7 +5,7 @@
 
 enum {
     FACTOR = 4,
-    BORDER = 16, /* of fine pixels around the region, which take up what the coarse ones miss */
+    BORDER = 24, /* of fine pixels around the region, which take up what the coarse ones miss */
     LEAST_SIDE = 256
 };
 

@@ -237,6 +237,8 @@ rd_status rd_solve(const rd_solver *solver, const rd_problem *problem, rd_error 
     driver d = {.run = {.kernels = solver->kernels,
                         .op = problem->op,
                         .data = problem->data,
+                        .exact_op = problem->exact_op ? problem->exact_op : problem->op,
+                        .exact_data = problem->exact_op ? problem->exact_data : problem->data,
                         .weights = problem->weights,
                         .image = problem->image,
                         .has_start = problem->has_start,

@@ -15,8 +15,8 @@ typedef struct rd_owned {
 
 struct rd_run {
     const char *kernels;
-    rd_op *op;
-    const rd_array *data, *weights;
+    rd_op *op, *exact_op;
+    const rd_array *data, *exact_data, *weights;
     rd_array *image;
     bool has_start, is_zero; /* of the image when the solver begins */
     int iterations;          /* done so far, those before a checkpoint included */

@@ -26,6 +26,9 @@ typedef struct {
     const rd_array *resume;           /* a checkpoint, or NULL */
     rd_array **checkpoint; /* NULL, or takes the state at the end, for the caller to free */
     const rd_resumption *resumption; /* or NULL */
+    /* Where `op` and `data` stand in for a costlier problem: its own, for measuring the noise. */
+    rd_op *exact_op;
+    const rd_array *exact_data;
 } rd_problem;
 
 typedef struct rd_run rd_run;

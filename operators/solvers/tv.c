@@ -53,9 +53,9 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
                 RD_BITS(bins),
                 RD_RUN_REAL(run, noise_factor *
                                      (isnan(run->options.smoothing) ? 1 : run->options.smoothing)),
-                rd_array_in(run->data), rd_array_in(run->weights), rd_array_out(self->work))},
+                rd_array_in(run->exact_data), rd_array_in(run->weights), rd_array_out(self->work))},
         err));
-    RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->work, 0, self->update, err));
+    RD_CHECK(rd_op_apply(run->exact_op, RD_ADJOINT, 1, self->work, 0, self->update, err));
     RD_CHECK(rd_run_on_image(run,
                              (rd_sweep_call){.kernel = "tv_response",
                                              .tally = self->response,

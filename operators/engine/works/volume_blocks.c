@@ -7,6 +7,7 @@
 /* Room for tiles beyond this many of the largest array gains less than it would for whole arrays.
  */
 #define TILE_ROOM 2.5
+#define MOST_TILE_ROOM 16e9 /* bytes; beyond it, whole arrays use a device better */
 
 /* Rays cross the slices, so an iterative method must solve for all of them to give any. */
 static bool solves_everything(const rd_spec *spec) {
@@ -311,6 +312,7 @@ rd_status rd_volume_schedule(rd_plan *plan, rd_error *err) {
     RD_CHECK(rd_feed_schedule(plan, pass, &wanted, rays_of, shared > 1, err));
     rd_cost least;
     RD_CHECK(tiled_cost(spec, &plan->passes[plan->count - 1], 0, &least, err));
-    rd_plan_tile(plan, whole.total, fmax(TILE_ROOM * whole.largest, least.total));
+    rd_plan_tile(plan, whole.total,
+                 fmax(fmin(TILE_ROOM * whole.largest, MOST_TILE_ROOM), least.total));
     return RD_OK;
 }
