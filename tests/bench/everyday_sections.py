@@ -1,5 +1,7 @@
 """Whole commands on noisy raw scans: what each everyday option and format costs."""
 import shutil
+import subprocess
+import tempfile
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +10,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import tifffile
-from radond_driver import Server, run_radond
+from radond_driver import RADOND, Server, run_radond
 
 from figures import Figure, Peer, best_seconds, compare, seconds
 from product import Bench, fetch_into
@@ -119,6 +121,9 @@ def everyday(bench: Bench) -> Iterator[Figure]:
                      peer, factor=1 / (cost or 1.3))
     clear(folder, "out*")
     yield Figure("the same by `fbp`", command_seconds(folder, "scan.h5", "out.tif", ""), "s")
+    middle = f"--slices={rows // 2 - 16}:{rows // 2 + 16}"
+    yield Figure("32 slices of it by `tv` with `model=fourier`", command_seconds(
+        folder, "scan.h5", "out.tif", f"--method=tv --model=fourier {middle}"), "s", bound=10)
     answer = bytearray(8 * bins**2)
     with Server(folder, "--data-root", folder) as service:
         path = f"/v1/reconstruct?input=file:gzip.h5&slices={rows // 2}&format=npy"
@@ -126,6 +131,35 @@ def everyday(bench: Bench) -> Iterator[Figure]:
                      1e3 * best_seconds(lambda: fetch_into(service, answer, path), 4), "ms",
                      bound=50)
     clear(folder, "*")
+
+
+def large_volume(bench: Bench) -> Iterator[Figure]:
+    side = 2048 // bench.shrink
+    write_h5(bench.folder / "scan.h5", noisy_frames(np.linspace(0, np.pi, side), side, side))
+    time = command_seconds(bench.folder, "scan.h5", "out.tif", "--method=fourier")
+    yield Figure(f"`fourier`, a raw scan of {side}³ to one TIFF", time, "s", bound=3, check=compare(
+        middle_value(bench.folder / "out.tif", side), np.array(1.5), "the ball"))
+    clear(bench.folder, "*")
+
+
+def disk(bench: Bench) -> Iterator[Figure]:
+    """Both sides start with the input out of the page cache, and end with the output on disk."""
+    views, rows, bins = (size // bench.shrink for size in (1801, 128, 2560))
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        source, target = Path(name, "scan.h5"), Path(name, "out.tif")
+        write_h5(source, noisy_frames(np.linspace(0, np.pi, views), rows, bins))
+
+        def cold_seconds(command: str) -> float:
+            target.unlink(missing_ok=True)
+            subprocess.run(f"sync; dd if={source} iflag=nocache count=0 status=none", shell=True)
+            return seconds(lambda: subprocess.run(f"{command} && sync {target}", shell=True,
+                                                  check=True, capture_output=True))
+        ours = min(cold_seconds(f"{RADOND} reconstruct {source} -o {target} --method=fourier")
+                   for _ in range(2))
+        copying = (f"cat {source} >/dev/null; "
+                   f"dd if=/dev/zero of={target} bs=4M count={target.stat().st_size >> 22}")
+        yield Figure(f"`fourier`, a raw scan of {views} × {rows} × {bins}, on a disk", ours, "s",
+                     Peer("`cat` and `dd`", cold_seconds(copying)), factor=1 / 1.3)
 
 
 def lab_scan(bench: Bench) -> Iterator[Figure]:

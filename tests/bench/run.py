@@ -39,7 +39,8 @@ GPU_SECTIONS: dict[str, Section] = {
     "gridding": kernel_sections.gridding, "tiles": kernel_sections.tiles,
     "tomobar": rival_sections.tomobar, "nabu": rival_sections.nabu, "leap": rival_sections.leap,
     "pytorch": rival_sections.pytorch,
-    "everyday": everyday_sections.everyday, "lab-scan": everyday_sections.lab_scan}
+    "everyday": everyday_sections.everyday, "lab-scan": everyday_sections.lab_scan,
+    "large-volume": everyday_sections.large_volume, "disk": everyday_sections.disk}
 NAMED_SECTIONS: dict[str, Section] = {
     "shards": shard_sections.shards, "join": shard_sections.join,
     "clean-scans": trust_sections.clean_scans, "kills": trust_sections.kills,
