@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from radond_driver import RADOND, Server
+from radond_driver import RADOND, Server, environment
 
 from scans import Scan
 
 
 def timed_by(program: str, scan: Scan, **options: object) -> float:
     words = [f"{name}={value}" for name, value in {**scan.parameters(), **options}.items()]
-    line = subprocess.check_output([Path(RADOND).with_name(program), *words], text=True)
+    line = subprocess.check_output([Path(RADOND).with_name(program), *words], text=True,
+                                   env=environment())
     return float(dict(word.split("=", 1) for word in shlex.split(line))["seconds"])
 
 

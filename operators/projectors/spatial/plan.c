@@ -162,15 +162,16 @@ static bool plan_strips(const rd_projection *p, bool upright, rd_direction direc
                         rd_spatial_plan *plan) {
     const rd_device_info *device = rd_queue_info(p->queue);
     const line_shape out = output_of(p, direction);
-    const size_t sums = out.length <= 4 * WARP ? 2 : upright ? 8 : 4;
+    const size_t sums = upright && out.length > 4 * WARP ? 8 : 2;
     const size_t lines = RD_MIN(device->max_group_size / WARP, 8);
     const size_t bundle = direction == RD_FORWARD ? BUNDLED_VIEWS : 1;
     if (lines == 0)
         return false;
     *plan = start_plan(p, upright ? "kernels/spatial/strips.cl" : "kernels/spatial/leaning.cl");
     add_options(plan, " -DSTRIP=%d -DSUMS=%zu -DBUNDLE=%zu", WARP, sums, bundle);
-    /* Room to have most of a step's loads in flight together. */
-    add_registers(p, upright ? 80 : 64, plan);
+    /* Room to have most of a step's loads in flight together; or, where each ray has its own, room
+     * for many groups. */
+    add_registers(p, upright ? 80 : 40, plan);
     plan->local[0] = WARP;
     plan->local[1] = lines;
     plan->local[2] = 1;
