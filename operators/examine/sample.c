@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_RANKED = 2048 };
+enum { MOST_RANKED = 2048, LANES = 4 };
 
 void rd_sample_free(rd_sample *sample) {
     free(sample->values);
@@ -78,9 +78,10 @@ rd_status rd_sample_mean(const rd_sample *frames, const rd_sample *like, rd_samp
                          rd_error *err) {
     RD_CHECK(rd_sample_new(like, 1, mean, err));
     const size_t pixels = rd_sample_count(mean);
+    const float share = 1 / (float)frames->frames;
     for (size_t frame = 0; frame < frames->frames; frame++)
         for (size_t i = 0; i < pixels; i++)
-            mean->values[i] += frames->values[frame * pixels + i] / (float)frames->frames;
+            mean->values[i] += share * frames->values[frame * pixels + i];
     return RD_OK;
 }
 
@@ -105,9 +106,13 @@ done:
 }
 
 double rd_mean(const float *values, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += values[i];
+    double parts[LANES] = {0}, sum = 0; /* which do not wait for each other */
+    const size_t whole = count / LANES * LANES;
+    for (size_t first = 0; first < whole; first += LANES)
+        for (size_t i = 0; i < LANES; i++)
+            parts[i] += values[first + i];
+    for (size_t i = 0; i < LANES; i++)
+        sum += parts[i] + (whole + i < count ? values[whole + i] : 0);
     if (isfinite(sum))
         return sum / (double)RD_MAX(count, (size_t)1);
     size_t used = 0;
