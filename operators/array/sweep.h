@@ -43,11 +43,11 @@ static inline rd_arg rd_array_arg(const rd_array *array) {
 
 /* The same for one that the kernel only reads, or only fills. These spare a tiled array a copy. */
 static inline rd_arg rd_array_in(const rd_array *array) {
-    return (rd_arg){RD_ARG_BUFFER, array ? array->buffer : NULL, .access = RD_READS};
+    return (rd_arg){RD_ARG_BUFFER, .value = array ? array->buffer : NULL, .access = RD_READS};
 }
 
 static inline rd_arg rd_array_out(const rd_array *array) {
-    return (rd_arg){RD_ARG_BUFFER, array ? array->buffer : NULL, .access = RD_WRITES};
+    return (rd_arg){RD_ARG_BUFFER, .value = array ? array->buffer : NULL, .access = RD_WRITES};
 }
 
 /* If `over` is tiled, so are all the arrays, and the sweep is one group with no gaps. */

@@ -27,7 +27,7 @@ static rd_call call_of(const custom *self, rd_direction direction, rd_buffer *in
         args[count++] = RD_BUF(self->given.tables[i]);
     if (self->given.value.size)
         args[count++] =
-            (rd_arg){RD_ARG_VALUE, self->given.value.data, .size = self->given.value.size};
+            (rd_arg){RD_ARG_VALUE, .value = self->given.value.data, .size = self->given.value.size};
     return (rd_call){.program = k->program,
                      .kernel = k->names[direction].text,
                      .global = {grid.dim[2], grid.dim[1], grid.dim[0]},

@@ -109,7 +109,7 @@ static rd_status run_pass(const plan *p, size_t index, rd_array *array, rd_array
     for (size_t k = 0; k < pass->operand_count; k++) {
         const rd_fft_operand *operand = &pass->operands[k];
         if (operand->role == RD_FFT_VALUE)
-            args[k] = (rd_arg){RD_ARG_VALUE, operand->bytes, .size = operand->size};
+            args[k] = (rd_arg){RD_ARG_VALUE, .value = operand->bytes, .size = operand->size};
         else if (operand->role == RD_FFT_TABLE)
             args[k] = RD_BUF(p->tables[index][k]);
         else

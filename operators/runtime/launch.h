@@ -18,14 +18,13 @@ typedef struct {
     rd_arg_kind kind;
     const void *value; /* the bytes, or the rd_buffer, which may be NULL */
     size_t size;
-    rd_arg_access access;
 } rd_arg;
 
 /* clang-format off */
 #define RD_BUF(buffer) ((rd_arg){RD_ARG_BUFFER, .value = (buffer)})
 #define RD_LOCAL(bytes) ((rd_arg){RD_ARG_LOCAL, .size = (bytes)})
-#define RD_BITS(object) ((rd_arg){RD_ARG_VALUE, &(object), .size = sizeof(object)}) /* vector or struct */
-#define RD_SCALAR(type, x) ((rd_arg){RD_ARG_VALUE, &(type){(type)(x)}, .size = sizeof(type)})
+#define RD_BITS(object) ((rd_arg){RD_ARG_VALUE, .value = &(object), .size = sizeof(object)}) /* vector or struct */
+#define RD_SCALAR(type, x) ((rd_arg){RD_ARG_VALUE, .value = &(type){(type)(x)}, .size = sizeof(type)})
 #define RD_I32(x) RD_SCALAR(int32_t, x)
 #define RD_U32(x) RD_SCALAR(uint32_t, x)
 #define RD_U64(x) RD_SCALAR(uint64_t, x)

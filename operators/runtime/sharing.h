@@ -20,8 +20,8 @@ typedef struct {
 } rd_shared_block;
 
 /* cuda.c. `descriptor` is NULL, or takes one more file descriptor of the memory. */
-rd_status rd_cuda_block_new(rd_device *device, size_t bytes, rd_shared_block *block,
-                            int *descriptor, rd_error *err);
+rd_status rd_cuda_block_new(rd_device *device, size_t bytes, rd_shared_block *block, int *another,
+                            rd_error *err);
 void rd_shared_block_free(rd_shared_block *block);
 
 /* opengl.c; for the thread's current context. The first gives a buffer object its storage. */

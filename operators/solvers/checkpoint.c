@@ -48,7 +48,7 @@ static rd_status pass_part(rd_queue *queue, passage *p, rd_buffer *part, size_t 
 
 static rd_status pass_parts(rd_run *run, passage *p, rd_error *err) {
     const rd_owned image = {run->image, .next = run->owned};
-    for (const rd_owned *item = &image; item != p->end; item = item->next)
+    for (const rd_owned *item = &image; item && item != p->end; item = item->next)
         if (item->buffer)
             RD_CHECK(
                 pass_part(run->op->queue, p, item->buffer, rd_buffer_bytes(item->buffer), err));

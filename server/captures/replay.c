@@ -151,7 +151,7 @@ static rd_status make_argument(replay *r, size_t index, rd_error *err) {
     if (strcmp(kind, "buffer") == 0)
         return make_buffer(r, index, size, err);
     if (strcmp(kind, "value") == 0)
-        r->args[index] = (rd_arg){RD_ARG_VALUE, a->bits.data, .size = a->bits.size};
+        r->args[index] = (rd_arg){RD_ARG_VALUE, .value = a->bits.data, .size = a->bits.size};
     else if (strcmp(kind, "local") == 0)
         r->args[index] = RD_LOCAL(size);
     else if (strcmp(kind, "null") == 0)

@@ -143,7 +143,7 @@ static rd_status make_argument(job *j, size_t index, const cJSON *json, rd_error
         return RD_OK;
     }
     RD_CHECK(encoded ? rd_base64_decode(encoded, bits, err) : read_value(j, index, json, err));
-    j->args[index] = (rd_arg){RD_ARG_VALUE, bits->data, .size = bits->size};
+    j->args[index] = (rd_arg){RD_ARG_VALUE, .value = bits->data, .size = bits->size};
     return RD_OK;
 }
 

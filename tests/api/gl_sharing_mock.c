@@ -16,6 +16,7 @@ static struct {
     bool is_acquired;
 } buffers[MOST_NAMES];
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the headers' are long */
 cl_int clGetContextInfo(cl_context context, cl_context_info what, size_t size, void *value,
                         size_t *given) {
     if (what != CL_CONTEXT_PROPERTIES)
@@ -57,3 +58,4 @@ cl_int clEnqueueReleaseGLObjects(cl_command_queue queue, cl_uint count, const cl
     (void)count, (void)waits, (void)events, (void)event;
     return hand_over(queue, *objects, false);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -77,6 +77,7 @@ def test_the_default_weight_suits_a_foam(server, views, noise):
     assert default > max(best - 0.5, filtered)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("disc, score", [("01a", 0.97), ("04a", 0.88)])
 def test_tv_finds_the_holes_from_a_limited_arc(server, disc, score):
     otsu = pytest.importorskip("skimage.filters").threshold_otsu

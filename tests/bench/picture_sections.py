@@ -32,8 +32,8 @@ def default_weight(bench: Bench) -> Iterator[Figure]:
     loss = best - default
     yield Figure(f"of {len(loss)} scans, those where `tv` is over 0.5 dB from its best weight",
                  (loss > 0.5).sum(), "", bound=0)
-    for name, statistic in ("median", np.median), ("mean", np.mean), ("largest", np.max):
-        yield Figure(f"the {name} loss", float(statistic(loss)), "dB")
+    for name, value in ("median", np.median(loss)), ("mean", loss.mean()), ("largest", loss.max()):
+        yield Figure(f"the {name} loss", value, "dB")
     yield Figure("its largest loss to the best-filtered FBP", max(filtered - default), "dB",
                  bound=0)
 

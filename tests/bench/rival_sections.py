@@ -20,8 +20,9 @@ def is_installed(name: str) -> bool:
     return bool(found)
 
 
-def synchronised_seconds(work: Callable[[], object], wait: Callable[[], object]) -> float:
-    return best_seconds(lambda: (work(), wait()), 3)
+def synchronised_seconds(work: Callable[[], object], wait: Callable[[], object],
+                         runs: int = 3) -> float:
+    return best_seconds(lambda: (work(), wait()), runs)
 
 
 def check_values(theirs: np.ndarray, ours: np.ndarray) -> Check:
@@ -110,8 +111,9 @@ def pytorch(bench: Bench) -> Iterator[Figure]:
 
     def both_ways(module: Any, batch: Any) -> float:
         gradient = module(batch).detach().clone()
-        return 1e3 * best_seconds(lambda: (torch.autograd.grad(module(batch), images, gradient),
-                                           torch.cuda.synchronize()), 50)
+        return 1e3 * synchronised_seconds(
+            lambda: torch.autograd.grad(module(batch), images, gradient),
+            torch.cuda.synchronize, 50)
 
     ours = both_ways(Projector(size=scan.size, angles=scan.views, bins=scan.size), images)
     kernels = 1e3 * (projector_seconds(scan, "forward") + projector_seconds(scan, "adjoint"))
