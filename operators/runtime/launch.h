@@ -16,6 +16,7 @@ typedef enum { RD_UPDATES, RD_READS, RD_WRITES } rd_arg_access;
 
 typedef struct {
     rd_arg_kind kind;
+    rd_arg_access access;
     const void *value; /* the bytes, or the rd_buffer, which may be NULL */
     size_t size;
 } rd_arg;

@@ -19,7 +19,7 @@ typedef struct {
     int cuda_device;
 } rd_shared_block;
 
-/* cuda.c. `descriptor` is NULL, or takes one more file descriptor of the memory. */
+/* cuda.c. `another` is NULL, or takes one more file descriptor of the memory. */
 rd_status rd_cuda_block_new(rd_device *device, size_t bytes, rd_shared_block *block, int *another,
                             rd_error *err);
 void rd_shared_block_free(rd_shared_block *block);
