@@ -196,7 +196,7 @@ static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, co
                           job->resume,
                           job->checkpoint,
                           .resumption = job->resumption};
-    if (!is_tiled && !job->weights && coarse_cost(g, wanted) < 1)
+    if (!is_tiled && !job->weights && !images[RD_IMAGE_MASK] && coarse_cost(g, wanted) < 1)
         RD_TRY(coarsen(job, g, wanted, &problem, &region, &rest, err));
     RD_TRY(rd_solve(solver, &problem, err));
 done:
