@@ -133,6 +133,7 @@ def test_the_tooth_in_place_on_a_phone(page, site):
     page.command("Emulation.setDeviceMetricsOverride", width=390, height=844, deviceScaleFactor=1,
                  mobile=True)
     page.control("Open tooth.h5")
+    assert page.script("return document.querySelector('.start').scrollWidth") <= 390
     page.screenshot("phone-start")
     page.press("Open tooth.h5")
     assert abs(float(page.control("Centre in use").text) - 295.8) < 0.3
