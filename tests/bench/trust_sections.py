@@ -48,10 +48,14 @@ def many_files(bench: Bench) -> Iterator[Figure]:
 
 
 def paganin_slice(bench: Bench) -> Iterator[Figure]:
-    """The file is sparse, so only the memory is of interest."""
+    """The file holds only the rows around the slice, and is sparse elsewhere."""
     shape = tuple(size // bench.shrink for size in (1800, 2048, 2048))
     with h5py.File(bench.folder / "scan.h5", "w") as file:
-        file.create_dataset("exchange/data", shape, "u2")[-1, -1, -1] = 1
+        data = file.create_dataset("exchange/data", shape, "u2")
+        band = np.full((shape[1] // 8, shape[2]), BEAM // 2, "u2")
+        for view in range(shape[0]):
+            data[view, shape[1] * 7 // 16:shape[1] * 9 // 16] = band
+        data[-1, -1, -1] = 1
     run_radond("reconstruct", bench.folder / "scan.h5", "-o", bench.folder / "out.tif",
                *PAGANIN.split(), f"--open-beam={BEAM}", "--center=middle", "--angle-range=180",
                "--repair=none", f"--slices={shape[1] // 2}", "--max-memory=1G")
