@@ -18,8 +18,8 @@ flags=(-std=c11 -O1 -g -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=120 "${inclu
     "-fsanitize=address,undefined" -fno-sanitize-recover=all)
 
 mkdir -p "$work/objects"
-mapfile -t sources < <(find operators/{base,text,io} -name '*.c')
-mapfile -t headers < <(find operators/{base,text,io} -name '*.h' -o -name '*.def')
+mapfile -t sources < <(find operators/{base,text,io,array/box.c} -name '*.c')
+mapfile -t headers < <(find operators/{base,text,io,array} -name '*.h' -o -name '*.def')
 objects=()
 for source in "${sources[@]}"; do
     object=$work/objects/${source//\//_}.o
