@@ -164,7 +164,8 @@ GROUP_KERNEL void planar_forward_matrix(global const uint4 *packed, global const
         }
     }
     EACH(k, 2)
-    EACH(i, SHEAVES) if (first_view + k < b.views)
+    EACH(i, SHEAVES)
+    if (first_view + k < b.views)
         store(sheaves[i].sums[k], load_view(table, index[k]), b.first_bin + 8 * i, &b, peaks,
               projections + index[k] * depth * bins, depth, bins, alpha, beta);
 }
