@@ -49,6 +49,17 @@ INLINE track_t track_of(const view_t *view, int2 first, int x, int y, int z) {
         (real2)(view->to_bin.z, view->to_row.z) - origin * depth_step, depth, depth_step};
 }
 
+/* LEVEL says that the detector stands parallel to z, so that the compiler can hoist the division.
+ */
+INLINE real magnification_on(track_t track, int k) {
+    return 1 / (LEVEL ? track.depth : track.depth + track.depth_step * k);
+}
+
+INLINE real2 landing_on(track_t track, int k) {
+    const real m = magnification_on(track, k);
+    return LEVEL ? m * track.start + m * track.step * k : m * (track.start + track.step * k);
+}
+
 /* The bounds of some voxels' landings, and their least depth. */
 typedef struct {
     real2 low, high;
@@ -75,8 +86,6 @@ INLINE bool is_out_of_sight(scan_t scan, real2 low, real2 high) {
 }
 
 #if OBLIQUE
-
-#define ROWS_TOGETHER 3
 
 enum { X_LEADS = 1, Y_LEADS = 2, Z_LEADS = 4 };
 
@@ -114,10 +123,10 @@ INLINE real2 reach_at(const view_t *view, real2 at, int leads) {
                    drift_across(view->to_row, view->to_depth, at.y, leads));
 }
 
-/* How many bins and rows are tried for each voxel. */
+/* How many bins and rows are tried for each voxel: multiples of 2 or 3. */
 INLINE int2 rays_within(real2 reach) {
     const int2 rays = convert_int2(ceil(2 * reach));
-    return (int2)(rays.x, (rays.y + ROWS_TOGETHER - 1) / ROWS_TOGETHER * ROWS_TOGETHER);
+    return rays % 3 == 0 ? rays : rays + rays % 2;
 }
 
 #endif

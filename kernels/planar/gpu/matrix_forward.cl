@@ -86,8 +86,8 @@ INLINE void add_line(sheaf *s, uint base, int start, float line, float lag, floa
     }
 }
 
-/* Gives the number of columns that the sheaf's rays can meet in one line. */
-INLINE float aim(sheaf *s, const view *pair, int first_bin, const rd_planar_bundle *b) {
+/* Gives the number of columns that the sheaf's rays can meet in the first line and in the last. */
+INLINE float2 aim(sheaf *s, const view *pair, int first_bin, const rd_planar_bundle *b) {
     const float last = max(b->lines - 1, 1L);
     EACH(k, 2)
     s->rays[k] = track_of(
@@ -100,7 +100,7 @@ INLINE float aim(sheaf *s, const view *pair, int first_bin, const rd_planar_bund
         -(float2)(least(-fmax(s->rays[0].x, s->rays[1].x)), least(-fmax(ends.x, ends.y)));
     /* Half a column lower, so that rounding gives the floor. */
     s->low = (float2)(low.x - 0.51f, (low.y - low.x) / last);
-    return fmax(high.x - low.x, high.y - low.y) + 2.02f;
+    return high - low + 2.02f;
 }
 
 /* Lane 4 s + r has the sums of rays 2 r and 2 r + 1 in slices s and s + 8 of each sixteen. */
@@ -138,12 +138,12 @@ GROUP_KERNEL void planar_forward_matrix(global const uint4 *packed, global const
     const long index[2] = {order[b.first_view + min(first_view, b.views - 1)],
                            order[b.first_view + min(first_view + 1, b.views - 1)]};
     sheaf sheaves[SHEAVES] = {0};
-    float span = 0;
+    float2 spans = 0;
     EACH(i, SHEAVES) {
         const view pair[2] = {load_view(table, index[0]), load_view(table, index[1])};
-        span = fmax(span, aim(sheaves + i, pair, 8 * i, &b));
+        spans = fmax(spans, aim(sheaves + i, pair, 8 * i, &b));
     }
-    span = first_view < b.views ? span : 0;
+    spans = first_view < b.views ? (float2)(spans.x, (spans.y - spans.x) / max(lines - 1, 1)) : 0;
     const long2 steps = OCTETS * (b.transposed ? (long2)(1, width) : (long2)(width, 1));
     const int columns = b.transposed ? height : width, staged = ROOM / b.width;
     packed += get_group_id(1) * height * width * OCTETS + b.first_line * steps.x;
@@ -158,6 +158,7 @@ GROUP_KERNEL void planar_forward_matrix(global const uint4 *packed, global const
                                  k++, edge += (uint)b.slant) {
             const float lag =
                 as_float((edge & ((1U << RD_PLANAR_FRACTION_BITS) - 1)) | as_uint(1.0f)) - 1;
+            const float span = spans.x + (first + k) * spans.y;
             _Pragma("unroll 1") for (float skipped = 0; skipped < span; skipped += 16)
                 EACH(i, SHEAVES)
                     add_line(sheaves + i, base, stage + k * b.width, first + k, lag, skipped);

@@ -256,7 +256,8 @@ static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spati
     *plan = start_plan(p, "kernels/spatial/tiles.cl");
     add_options(plan, " -DSIDE=%zu -DSUMS=%zu -DPITCH=%.0f -DUPRIGHT=%d", shape->side, shape->depth,
                 room.pitch, survey->upright);
-    add_options(plan, " -DLOADS=%d -DBATCH=%d", RUN_ROWS, HELD_VIEWS);
+    add_options(plan, " -DLEVEL=%d -DLOADS=%d -DBATCH=%d", survey->upright || survey->level,
+                RUN_ROWS, HELD_VIEWS);
     /* With three groups on a unit, two can sum while one copies its window. */
     add_registers(p, 80, plan);
     plan->local[0] = shape->side * shape->side;

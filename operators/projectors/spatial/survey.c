@@ -8,11 +8,6 @@
 /* Past this ratio of voxel to sample, either way, the fast kernels' loops would grow too long. */
 #define LARGEST_STEP 256
 
-static bool columns_are_vertical(const rd_projection *projection, const rd_voxel_view *view) {
-    const double rounding = projection->dtype == RD_FLOAT64 ? 1e-15 : 1e-8;
-    return hypot(view->v[0], view->v[1]) < rounding * view->v[2];
-}
-
 static double direction(const rd_voxel_view *view, int axis, double bin, double row) {
     return view->heading[axis] + view->spread * (bin * view->u[axis] + row * view->v[axis]);
 }
@@ -88,14 +83,16 @@ static bool add_bounds(const rd_voxel_view *view, const double far_corner[3], rd
 rd_survey rd_survey_scan(const rd_projection *projection, size_t extra_slices) {
     const rd_geometry *g = projection->geometry;
     const double far_corner[3] = {g->width, g->height, g->depth + extra_slices};
-    rd_survey survey = {.clear = true, .upright = true, .nearly_upright = true};
+    rd_survey survey = {.clear = true, .upright = true, .nearly_upright = true, .level = true};
+    const double rounding = projection->dtype == RD_FLOAT64 ? 1e-15 : 1e-8;
     for (size_t index = 0; index < g->views && survey.clear; index++) {
         const rd_voxel_view view = rd_voxel_view_of(projection, index);
         survey.clear = add_bounds(&view, far_corner, &survey);
+        survey.level = survey.level && fabs(view.to_depth[2]) * far_corner[2] < rounding;
         survey.nearly_upright = survey.nearly_upright && survey.clear && leans_little(g, &view);
-        survey.upright = survey.upright && survey.clear &&
-                         columns_are_vertical(projection, &view) && rays_lie_flat(g, &view) &&
-                         view.v[2] < LARGEST_STEP && view.v[2] > 1.0 / LARGEST_STEP;
+        survey.upright =
+            survey.upright && survey.clear && hypot(view.v[0], view.v[1]) < rounding * view.v[2] &&
+            rays_lie_flat(g, &view) && view.v[2] < LARGEST_STEP && view.v[2] > 1.0 / LARGEST_STEP;
     }
     return survey;
 }

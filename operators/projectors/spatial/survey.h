@@ -12,6 +12,7 @@ typedef struct {
      * horizontal axis. */
     bool upright;
     bool nearly_upright; /* the same, but the columns may lean by a few degrees */
+    bool level;          /* a step along z changes no voxel's depth, as with a roll alone */
 } rd_survey;
 
 /* The bounds hold one voxel past the volume's faces, and `extra_slices` more past its last. */
