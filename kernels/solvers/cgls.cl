@@ -57,14 +57,6 @@ kernel void cgls_direction(SWEEP, const global totals *norms, const global total
     TALLY(slope, squares);
 }
 
-kernel void weighted_squares(SWEEP, const global real *values, const global real *weights) {
-    wide_vec squares = 0;
-    EACH {
-        squares += widen(GET_OR(weights, ONE)) * square(GET(values));
-    }
-    TALLY(squares, 0);
-}
-
 kernel void cgls_bend(SWEEP, LINE_SEARCH, const global real *direction, const global real *image,
                       BOUNDS, global real *bent) {
     const real alpha = STEP_LENGTH;

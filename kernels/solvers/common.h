@@ -71,6 +71,15 @@ kernel void weigh_by_counts(SWEEP, const global real *data, const global real *g
     }
 }
 
+kernel void weighted_squares(SWEEP, const global real *values, const global real *weights) {
+    wide_vec squares = 0;
+    EACH {
+        const vec w = GET_OR(weights, ONE);
+        squares += widen(w) * square(unless_masked(GET(values), w));
+    }
+    TALLY(squares, 0);
+}
+
 kernel void largest_ratio(SWEEP, const global real *above, const global real *below) {
     vec highest = ZERO;
     EACH {

@@ -32,15 +32,56 @@ kernel void tv_response(SWEEP, const global real *image) {
     TALLY(squares, count);
 }
 
-kernel void tv_compare(SWEEP, const global real *projection, const global real *data,
-                       const global real *weights, real step, real momentum,
-                       global real *last_residual, global real *dual) {
-    const real kept = 1 / (1 + step);
+/* Each variable moves this many times as far as its plain step would take it; below 2 is stable. */
+#define RELAXATION 1.8f
+
+typedef struct {
+    real lambda, curvature;
+    real data, field, image; /* the step of each variable */
+} steps;
+
+/* With no `roughness`, lambda is given. */
+#define STEPS_FROM                                                                                 \
+    real lambda, const global totals *roughness, const global totals *response,                    \
+        const global totals *curvature, const global totals *energy, real pixels,                  \
+        real gradient_norm
+#define STEPS                                                                                      \
+    steps_of(group_of(s), lambda, roughness, response, curvature, energy, pixels, gradient_norm)
+
+static inline wide mean_of(const global totals *found, ulong group) {
+    return share(found[group].sum, found[group].other_sum);
+}
+
+/* Any positive steps of the dual variables converge. The quickest grow with lambda's `strength`
+ * beside a typical backprojected value. */
+static inline steps steps_of(ulong group, STEPS_FROM) {
+    if (roughness)
+        lambda = mean_of(roughness, group) * sqrt(mean_of(response, group));
+    const real most = curvature[group].max;
+    const real strength =
+        min(share(lambda, sqrt(most) * sqrt(energy[group].sum / pixels)), (wide)0.125f);
+    const real data = max(0.8f * sqrt(strength), (real)0.008f), field = 8 * strength;
+    return (steps){lambda, most, data, field * most / gradient_norm,
+                   share(1, (data + field) * most)};
+}
+
+static inline vec relaxed(vec before, vec after) {
+    return before + RELAXATION * (after - before);
+}
+
+/* The move of a primal variable. `pull` is the dual variables' on it, and `last` keeps that. */
+static inline vec descent(vec pull, real step, global real *last, cursor at) {
+    return -step * RELAXATION * extrapolate(pull, 2 / RELAXATION - 1, last, at);
+}
+
+kernel void tv_compare(SWEEP, STEPS_FROM, const global real *projection, const global real *data,
+                       const global real *weights, global real *dual) {
+    const real step = STEPS.data, kept = 1 / (1 + step);
     wide_vec squares = 0;
     EACH {
         const vec w = GET_OR(weights, ONE), misfit = unless_masked(GET(projection) - GET(data), w);
         squares += widen(w * misfit) * widen(misfit);
-        PUT(dual, kept * (GET(dual) + step * w * extrapolate(misfit, momentum, last_residual, at)));
+        PUT(dual, relaxed(GET(dual), kept * (GET(dual) + step * w * misfit)));
     }
     TALLY(squares, squares / 2);
 }
@@ -50,23 +91,16 @@ kernel void tv_compare(SWEEP, const global real *projection, const global real *
     axis z, axis y, axis x, real z_scale, global real *field_z, global real *field_y,              \
         global real *field_x
 
-/* `update` comes with the backprojected dual variable, and leaves with the extrapolated image. */
-kernel void tv_update_image(SWEEP, FIELD, const global totals *curvature, real scaled_step, BOUNDS,
-                            global real *update, global real *image) {
-    const real step = share(scaled_step, curvature[group_of(s)].max);
+kernel void tv_update_image(SWEEP, STEPS_FROM, FIELD, BOUNDS, const global real *backprojected,
+                            global real *last_pull, global real *image) {
+    const real step = STEPS.image;
     EACH {
-        vec slope =
-            GET(update) + difference_adjoint(field_y, y, at) + difference_adjoint(field_x, x, at);
+        vec pull = GET(backprojected) + difference_adjoint(field_y, y, at) +
+                   difference_adjoint(field_x, x, at);
         if (field_z)
-            slope += z_scale * difference_adjoint(field_z, z, at);
-        const vec before = GET(image), after = bounded(before - step * slope, LOW, HIGH);
-        PUT(image, after);
-        PUT(update, 2 * after - before);
+            pull += z_scale * difference_adjoint(field_z, z, at);
+        PUT(image, bounded(GET(image) + descent(pull, step, last_pull, at), LOW, HIGH));
     }
-}
-
-static inline wide mean_of(const global totals *found, ulong group) {
-    return share(found[group].sum, found[group].other_sum);
 }
 
 /* Scaled, so that the squares stay in range at any scale of the data. */
@@ -84,34 +118,32 @@ enum { TV, HUBER, TGV, DIRECTIONAL };
 #define BEND_WEIGHT 2
 
 #define SECOND_ORDER                                                                               \
-    global real *ahead_y, global real *ahead_x, global real *bend_yy, global real *bend_xx,        \
+    global real *slope_y, global real *slope_x, global real *bend_yy, global real *bend_xx,        \
         global real *bend_xy
 
-kernel void tgv_update_slope(SWEEP, FIELD, SECOND_ORDER, const global totals *curvature,
-                             real scaled_step, global real *slope_y, global real *slope_x) {
-    const real step = share(scaled_step, curvature[group_of(s)].max);
+kernel void tgv_update_slope(SWEEP, STEPS_FROM, FIELD, SECOND_ORDER, global real *last_y,
+                             global real *last_x) {
+    const real step = STEPS.image;
     EACH {
-        const vec move_y = step * (GET(field_y) - difference_adjoint(bend_yy, y, at) -
-                                   difference_adjoint(bend_xy, x, at));
-        const vec move_x = step * (GET(field_x) - difference_adjoint(bend_xx, x, at) -
-                                   difference_adjoint(bend_xy, y, at));
-        PUT(ahead_y, GET(slope_y) + 2 * move_y);
-        PUT(ahead_x, GET(slope_x) + 2 * move_x);
-        PUT(slope_y, GET(slope_y) + move_y);
-        PUT(slope_x, GET(slope_x) + move_x);
+        const vec pull_y =
+            difference_adjoint(bend_yy, y, at) + difference_adjoint(bend_xy, x, at) - GET(field_y);
+        const vec pull_x =
+            difference_adjoint(bend_xx, x, at) + difference_adjoint(bend_xy, y, at) - GET(field_x);
+        PUT(slope_y, GET(slope_y) + descent(pull_y, step, last_y, at));
+        PUT(slope_x, GET(slope_x) + descent(pull_x, step, last_x, at));
     }
 }
 
 /* Gives the size of the second derivatives. */
 static inline vec update_bend(SECOND_ORDER, axis y, axis x, real step, real limit, cursor at) {
-    const vec yy = difference(ahead_y, y, at), xx = difference(ahead_x, x, at),
-              xy = (difference(ahead_y, x, at) + difference(ahead_x, y, at)) / 2;
+    const vec yy = difference(slope_y, y, at), xx = difference(slope_x, x, at),
+              xy = (difference(slope_y, x, at) + difference(slope_x, y, at)) / 2;
     const vec a = GET(bend_yy) + step * yy, b = GET(bend_xx) + step * xx,
               c = GET(bend_xy) + step * xy;
     const vec shrink = limit / larger((vec)(limit), length_of(a, b, M_SQRT2_F * c));
-    PUT(bend_yy, shrink * a);
-    PUT(bend_xx, shrink * b);
-    PUT(bend_xy, shrink * c);
+    PUT(bend_yy, relaxed(GET(bend_yy), shrink * a));
+    PUT(bend_xx, relaxed(GET(bend_xx), shrink * b));
+    PUT(bend_xy, relaxed(GET(bend_xy), shrink * c));
     return length_of(yy, xx, M_SQRT2_F * xy);
 }
 
@@ -123,52 +155,40 @@ static inline void scale_across(vec *y, vec *x, real along_y, real along_x, real
 }
 
 /* Totals: the penalty, and lambda as the maximum. */
-kernel void tv_update_field(SWEEP, FIELD, SECOND_ORDER, int prior, real along_y, real along_x,
-                            real anisotropy, const global totals *curvature, real scaled_step,
-                            real lambda, const global totals *roughness,
-                            const global totals *response, const global real *extrapolated,
-                            const global real *image) {
-    const ulong group = group_of(s);
-    if (roughness)
-        lambda = mean_of(roughness, group) * sqrt(mean_of(response, group));
-    const real step = scaled_step * curvature[group].max;
+kernel void tv_update_field(SWEEP, STEPS_FROM, FIELD, SECOND_ORDER, int prior, real along_y,
+                            real along_x, real anisotropy, const global real *image) {
+    const steps own = STEPS;
+    const real step = own.field, limit = own.lambda,
+               knee = share(HUBER_KNEE * limit, own.curvature);
+    const real damped = limit + (prior == HUBER ? step * knee : 0);
     wide_vec variation = 0;
-    if (lambda > 0)
+    if (limit > 0)
         EACH {
-            vec fz = ZERO, dz = ZERO;
-            if (field_z) {
-                fz = GET(field_z) + step * z_scale * difference(extrapolated, z, at);
-                dz = z_scale * difference(image, z, at);
-            }
-            vec gy = difference(extrapolated, y, at) - GET_OR(ahead_y, ZERO),
-                gx = difference(extrapolated, x, at) - GET_OR(ahead_x, ZERO);
-            vec dy = difference(image, y, at) - GET_OR(ahead_y, ZERO),
-                dx = difference(image, x, at) - GET_OR(ahead_x, ZERO);
+            const vec dz = field_z ? z_scale * difference(image, z, at) : ZERO;
+            vec dy = difference(image, y, at) - GET_OR(slope_y, ZERO),
+                dx = difference(image, x, at) - GET_OR(slope_x, ZERO);
             vec fy = GET(field_y), fx = GET(field_x);
             /* The field is kept as the image's update needs it, and is bounded in its own scale. */
             if (prior == DIRECTIONAL) {
                 scale_across(&fy, &fx, along_y, along_x, anisotropy);
-                scale_across(&gy, &gx, along_y, along_x, 1 / anisotropy);
                 scale_across(&dy, &dx, along_y, along_x, 1 / anisotropy);
             }
-            fy += step * gy, fx += step * gx;
-            const real damping = prior == HUBER ? 1 + scaled_step * HUBER_KNEE : 1;
-            const vec shrink = lambda / larger((vec)(lambda * damping), length_of(fz, fy, fx));
+            const vec fz = GET_OR(field_z, ZERO) + step * dz;
+            fy += step * dy, fx += step * dx;
+            const vec shrink = limit / larger((vec)(damped), length_of(fz, fy, fx));
             if (prior == DIRECTIONAL)
                 scale_across(&fy, &fx, along_y, along_x, 1 / anisotropy);
             if (field_z)
-                PUT(field_z, shrink * fz);
-            PUT(field_y, shrink * fy);
-            PUT(field_x, shrink * fx);
+                PUT(field_z, relaxed(GET(field_z), shrink * fz));
+            PUT(field_y, relaxed(GET(field_y), shrink * fy));
+            PUT(field_x, relaxed(GET(field_x), shrink * fx));
             vec size = length_of(dz, dy, dx);
-            if (prior == HUBER) {
-                const real knee = share(HUBER_KNEE * lambda, curvature[group].max);
+            if (prior == HUBER)
                 size = size < knee ? size * size / (2 * knee) : size - knee / 2;
-            }
             if (prior == TGV)
-                size += BEND_WEIGHT * update_bend(ahead_y, ahead_x, bend_yy, bend_xx, bend_xy, y, x,
-                                                  step, BEND_WEIGHT * lambda, at);
+                size += BEND_WEIGHT * update_bend(slope_y, slope_x, bend_yy, bend_xx, bend_xy, y, x,
+                                                  step, BEND_WEIGHT * limit, at);
             variation += widen(size);
         }
-    TALLY_ALL(variation * lambda, 0, (vec)(lambda), ZERO);
+    TALLY_ALL(variation * limit, 0, (vec)(limit), ZERO);
 }

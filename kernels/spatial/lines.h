@@ -1,9 +1,10 @@
 /* A copy of the input with z, or the rows, innermost. GAP zeros come before each line and after the
- * last, so that a place clamped to just off a line's ends reads zero. */
+ * last, so that a place clamped to just off a line's ends reads zero. OFFSET is an unsigned type
+ * that can count its samples; a GPU is much quicker with 32 bits. */
 #ifndef RD_SPATIAL_LINES_H
 #define RD_SPATIAL_LINES_H
 
-#include "kernels/spatial/view.h"
+#include "kernels/spatial/scalar.h"
 
 typedef struct {
     global const real *samples;
@@ -11,17 +12,38 @@ typedef struct {
 } source_t;
 
 typedef struct {
-    global const real *gap; /* its sample 0 is at GAP */
+    global const real *samples;
+    OFFSET gap; /* its sample 0 is GAP past this */
     int length;
 } line_t;
 
-INLINE ulong line_offset(uint length, uint lines_per_frame, uint i, uint j) {
-    return ((ulong)j * lines_per_frame + i) * (length + GAP);
+INLINE OFFSET line_offset(uint length, uint lines_per_frame, uint i, uint j) {
+    return ((OFFSET)j * lines_per_frame + i) * (length + GAP);
 }
 
 INLINE line_t line_of(source_t source, int i, int j) {
-    return (line_t){source.samples + line_offset(source.length, source.lines_per_frame, i, j),
+    return (line_t){source.samples, line_offset(source.length, source.lines_per_frame, i, j),
                     source.length};
+}
+
+/* From place 1 of a line's gap to just past its end. */
+INLINE real span_of(int length) {
+    return length + GAP - (real)0.5f;
+}
+
+/* It takes a share of that span, since a GPU clamps to [0, 1] for free. */
+INLINE place_t place_in_line(real share, int length) {
+    return split(fmin(fmax(share, (real)0), (real)1) * span_of(length) + 1);
+}
+
+/* In a forward projection, the groups of BUNDLE neighbouring views start together, and so share
+ * their reads. */
+INLINE int own_bin(void) {
+    return get_group_id(0) / BUNDLE * get_local_size(1) + get_local_id(1);
+}
+
+INLINE int own_view(void) {
+    return get_group_id(1) * BUNDLE + get_group_id(0) % BUNDLE;
 }
 
 /* Each work-item writes one place of PACKED neighbouring lines, whose inputs are contiguous. */

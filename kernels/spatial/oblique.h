@@ -16,32 +16,43 @@ INLINE real2 cross_across(real4 a, real4 b, int lead) {
                    lead == Z_LEADS ? product.y : product.z);
 }
 
-/* The moments, about the voxel k slices on, of a step of one bin and of one row. */
+/* The moments of a step of one bin and of one row, and how they change from slice to slice. */
 typedef struct {
     real2 per_bin, per_bin_step, per_row, per_row_step;
 } moments_t;
 
-/* Adds `count` bins and rows to each voxel, from `skipped` past the first that can meet it. */
+INLINE real share_of(cell_t ray, real2 moment) {
+    return ray.x * (positive(fma(-fabs(moment.x), ray.y, (real)1)) *
+                    positive(fma(-fabs(moment.y), ray.y, (real)1)));
+}
+
+/* Adds to each voxel that many bins and rows, from the first within its reach. */
 INLINE void add_block(real *sums, local const cell_t *cells, track_t track, moments_t moments,
-                      real2 reach, int2 skipped, int2 count) {
-    const real2 lag = reach - 1, lead = (real2)(skipped.x, skipped.y) - lag;
+                      real2 reach, int bins, int rows, bool is_constant) {
+    const real2 lag = reach - 1;
     UNROLL
     for (int k = 0; k < SUMS; k++) {
-        const real2 at = landing_on(track, k) - lag;
+        const real2 at = landing_on(track, k, lag);
         const place_t bin = split(at.x), row = split(at.y);
         const real2 per_bin = moments.per_bin + moments.per_bin_step * k,
                     per_row = moments.per_row + moments.per_row_step * k;
-        const real2 first = (lead.x - bin.fraction) * per_bin + (lead.y - row.fraction) * per_row;
-        local const cell_t *cell = cell_at(cells + skipped.y * PITCH + skipped.x, row.index,
-                                           (uint)(bin.index - INDEX_BIAS) * CELL_BYTES);
-        UNROLL
-        for (int i = 0; i < count.x * count.y; i++) {
-            const int across = i / count.y, down = i % count.y;
-            const real2 top = across ? first + (real)across * per_bin : first;
-            const real2 moment = down ? top + (real)down * per_row : top;
-            const cell_t ray = cell[down * PITCH + across];
-            sums[k] += ray.x * (positive(fma(-fabs(moment.x), ray.y, (real)1)) *
-                                positive(fma(-fabs(moment.y), ray.y, (real)1)));
+        real2 top = (-lag.x - bin.fraction) * per_bin - (lag.y + row.fraction) * per_row;
+        local const cell_t *cell =
+            cell_at(cells, row.index, (uint)(bin.index - INDEX_BIAS) * CELL_BYTES);
+        if (is_constant) {
+            UNROLL
+            for (int i = 0; i < bins; i++, top += per_bin) {
+                real2 moment = top;
+                UNROLL
+                for (int j = 0; j < rows; j++, moment += per_row)
+                    sums[k] += share_of(cell[j * PITCH + i], moment);
+            }
+        } else {
+#pragma unroll 1
+            for (int i = 0; i < bins; i++, top += per_bin)
+#pragma unroll 1
+                for (int j = 0; j < rows; j++)
+                    sums[k] += share_of(cell[j * PITCH + i], top + (real)j * per_row);
         }
     }
 }
@@ -55,19 +66,16 @@ INLINE void add_rays(real *sums, local const cell_t *cells, window_t window, con
     const int lead = window.leads;
     const moments_t moments = {cross_across(view->u, w, lead), cross_across(view->u, w_step, lead),
                                cross_across(view->v, w, lead), cross_across(view->v, w_step, lead)};
-    const int2 rays = rays_within(window.reach), block = rays % 3 == 0 ? (int2)3 : (int2)2;
-#pragma unroll 1
-    for (int2 skipped = 0; skipped.y < rays.y;) {
-        /* Each size of block has its own straight code. */
-        UNROLL
-        for (int size = 0; size < 4; size++)
-            if (block.x == 2 + size % 2 && block.y == 2 + size / 2)
-                add_block(sums, cells, track, moments, window.reach, skipped,
-                          (int2)(2 + size % 2, 2 + size / 2));
-        skipped.x += block.x;
-        if (skipped.x == rays.x)
-            skipped = (int2)(0, skipped.y + block.y);
-    }
+    const int2 rays = rays_within(window.reach);
+    /* The usual sizes of block become straight code. */
+    if (rays.x == 2 && rays.y == 2)
+        add_block(sums, cells, track, moments, window.reach, 2, 2, true);
+    else if (rays.x == 2 && rays.y == 3)
+        add_block(sums, cells, track, moments, window.reach, 2, 3, true);
+    else if (rays.x == 3 && rays.y == 3)
+        add_block(sums, cells, track, moments, window.reach, 3, 3, true);
+    else
+        add_block(sums, cells, track, moments, window.reach, rays.x, rays.y, false);
 }
 
 #endif

@@ -1,7 +1,6 @@
 /* Upright scans on a GPU, through the cache: STRIP neighbouring work-items share an output line, so
  * that together they read neighbouring samples of a packed input line. */
 #include "kernels/spatial/lines.h"
-#include "kernels/spatial/scalar.h"
 
 typedef struct {
     real value[SUMS];
@@ -10,16 +9,17 @@ typedef struct {
 } sums_t;
 
 INLINE place_t locate(const sums_t *sums, int k, real start, real step, bool narrow) {
-    const real position = (start + GAP + step * sums->first) + step * (k * STRIP);
+    const real first = start + GAP + step * sums->first, share = 1 / span_of(sums->length);
     if (narrow)
-        return split(fmin(fmax(position, (real)1), sums->length + GAP + (real)0.5f));
+        return place_in_line((first - 1) * share + step * share * (k * STRIP), sums->length);
+    const real position = first + step * (k * STRIP);
     const real whole = floor(position);
     return (place_t){(int)clamp(whole, (real)-0x1p30f, (real)0x1p30f), position - whole};
 }
 
 INLINE real fetch(line_t line, place_t at, int tap, bool narrow) {
-    return narrow ? (line.gap + (at.index & ~INDEX_BIAS))[tap]
-                  : line.gap[clamp(at.index + tap, 0, line.length + GAP)];
+    return narrow ? (line.samples + ((line.gap - INDEX_BIAS) + at.index))[tap]
+                  : line.samples[line.gap + clamp(at.index + tap, 0, line.length + GAP)];
 }
 
 #include "kernels/spatial/upright.h"
@@ -34,9 +34,7 @@ INLINE sums_t start_sums(int length) {
 #if HAS_FORWARD
 kernel void forward(scan_t scan, global const view_t *views, real alpha, global const real *volume,
                     global const real *lines, real beta, global real *data) {
-    /* The groups of BUNDLE neighbouring views start together, and so share their reads. */
-    const int bin = get_group_id(0) / BUNDLE * get_local_size(1) + get_local_id(1);
-    const int index = get_group_id(1) * BUNDLE + get_group_id(0) % BUNDLE;
+    const int bin = own_bin(), index = own_view();
     if (bin >= scan.bins || index >= scan.views)
         return;
     const view_t view = views[index];

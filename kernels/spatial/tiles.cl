@@ -55,8 +55,8 @@ INLINE void backproject_view(sums_t *sums, source_t data, scan_t scan, const vie
     UNROLL
     for (int k = 0; k < SUMS; k++) {
         /* In an upright scan only the row depends on k, and the compiler hoists the rest. */
-        const real m = magnification_on(at, k), row = landing_on(at, k).y;
-        const place_t bin = split(UPRIGHT ? m * at.start.x : landing_on(at, k).x);
+        const real m = magnification_on(at, k), row = landing_on(at, k, 0).y;
+        const place_t bin = split(UPRIGHT ? m * at.start.x : landing_on(at, k, 0).x);
         local const cell_t *cell =
             cell_at(data.cells, split(row).index, (uint)(bin.index - INDEX_BIAS) * CELL_BYTES);
         const real right = m * m * bin.fraction, left = m * m - right;

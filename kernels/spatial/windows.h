@@ -55,9 +55,10 @@ INLINE real magnification_on(track_t track, int k) {
     return 1 / (LEVEL ? track.depth : track.depth + track.depth_step * k);
 }
 
-INLINE real2 landing_on(track_t track, int k) {
+INLINE real2 landing_on(track_t track, int k, real2 lag) {
     const real m = magnification_on(track, k);
-    return LEVEL ? m * track.start + m * track.step * k : m * (track.start + track.step * k);
+    return LEVEL ? (m * track.start - lag) + m * track.step * k
+                 : m * (track.start + track.step * k) - lag;
 }
 
 /* The bounds of some voxels' landings, and their least depth. */
@@ -123,10 +124,11 @@ INLINE real2 reach_at(const view_t *view, real2 at, int leads) {
                    drift_across(view->to_row, view->to_depth, at.y, leads));
 }
 
-/* How many bins and rows are tried for each voxel: multiples of 2 or 3. */
+/* How many bins and rows are tried for each voxel. Small blocks are raised to 2 x 2, 2 x 3
+ * or 3 x 3. */
 INLINE int2 rays_within(real2 reach) {
-    const int2 rays = convert_int2(ceil(2 * reach));
-    return rays % 3 == 0 ? rays : rays + rays % 2;
+    const int2 rays = max(convert_int2(ceil(2 * reach)), 2);
+    return (int2)(rays.x, rays.x == 3 ? max(rays.y, 3) : rays.y);
 }
 
 #endif

@@ -9,7 +9,7 @@ enum {
     MAX_BLOCKS = 2048, /* in one group */
     GPU_RUN = 2048,
     CPU_RUN = 16384,
-    MOST_LANES = 12,
+    MOST_LANES = 6,
     TILE_BYTES = 32 << 20 /* of each array */
 };
 
@@ -143,7 +143,7 @@ done:
     return st;
 }
 
-/* Copying is the work here, so it takes many lanes. */
+/* Copying is the work here. Several lanes keep the bus busy in both directions. */
 static rd_status sweep_tiles(sweeping *w, const rd_pager *pager, rd_error *err) {
     const rd_array *over = w->call->over;
     const size_t unit = rd_dtype_size(over->space.dtype), rim = 2 * w->sweep.reach * unit;

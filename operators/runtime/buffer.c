@@ -5,7 +5,7 @@
 
 #define MIN_STAGING_BYTES ((size_t)1 << 20)
 #define MAX_STAGING_BYTES ((size_t)1 << 30)
-#define PAGING_BYTES ((size_t)4 << 20) /* at a time, which stays in the cache */
+#define SCRATCH_BYTES ((size_t)4 << 20) /* of a scratch file, in memory at a time */
 
 static rd_status begin_use(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                            rd_use use, rd_error *err) {
@@ -192,25 +192,27 @@ rd_status rd_buffer_consume_at(rd_queue *queue, rd_buffer *buffer, size_t offset
         &(visitation){queue, buffer, offset, bytes, RD_PHASE_DOWNLOAD, visit, context}, err);
 }
 
-/* The context is the visit to the copy's other buffer, which has pages. */
-static rd_status exchange(void *context, void *host, rd_error *err) {
-    const visitation *v = context;
-    char *pages = v->buffer->pages + v->offset;
-    (void)err;
-    memcpy(v->direction == RD_PHASE_UPLOAD ? pages : host,
-           v->direction == RD_PHASE_UPLOAD ? host : pages, v->bytes);
-    rd_buffer_evict(v->buffer, v->offset, v->bytes);
+/* One side or both have pages. */
+static rd_status copy_part(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
+                           size_t from_offset, size_t bytes, rd_error *err) {
+    if (!to->pages)
+        return rd_buffer_write(queue, to, to_offset, bytes, from->pages + from_offset, err);
+    if (!from->pages)
+        return rd_buffer_read(queue, from, from_offset, bytes, to->pages + to_offset, err);
+    memcpy(to->pages + to_offset, from->pages + from_offset, bytes);
     return RD_OK;
 }
 
+/* No part reaches from one pin into the next. */
 static rd_status copy_pages(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
                             size_t from_offset, size_t bytes, rd_error *err) {
-    for (size_t at = 0; at < bytes; at += PAGING_BYTES) {
-        const size_t count = RD_MIN(PAGING_BYTES, bytes - at);
-        visitation sides[2] = {
-            {queue, to, to_offset + at, count, RD_PHASE_UPLOAD, exchange, &sides[1]},
-            {queue, from, from_offset + at, count, RD_PHASE_DOWNLOAD, exchange, &sides[0]}};
-        RD_CHECK(visit_buffer(&sides[!from->pages], err));
+    const size_t most = to->in_scratch || from->in_scratch ? SCRATCH_BYTES : RD_PIN_BYTES,
+                 start = to->pages ? to_offset : from_offset;
+    for (size_t at = 0, count = 0; at < bytes; at += count) {
+        count = RD_MIN(most - (start + at) % most, bytes - at);
+        RD_CHECK(copy_part(queue, to, to_offset + at, from, from_offset + at, count, err));
+        rd_buffer_evict(to, to_offset + at, count);
+        rd_buffer_evict(from, from_offset + at, count);
     }
     return RD_OK;
 }

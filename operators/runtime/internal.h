@@ -137,6 +137,8 @@ struct rd_queue {
     char failed_command[64];
 };
 
+#define RD_PIN_BYTES ((size_t)256 << 20)
+
 struct rd_buffer {
     rd_device *device;
     cl_mem memory;
@@ -145,6 +147,8 @@ struct rd_buffer {
     rd_pager *pager;
     char *pages; /* in place of `memory` */
     bool in_scratch;
+    cl_mem
+        *pins; /* each holds RD_PIN_BYTES of the pages where a device can copy them at full speed */
     /* The rest is under the pool's lock, but for the label, which is under the ledger's. */
     rd_queue *last_queue;
     uint64_t last_ticket;
@@ -194,6 +198,14 @@ void rd_device_drop_spares(rd_device *device);
 void rd_device_destroy(rd_device *device);
 
 /* pool.c */
+typedef struct {
+    void *start;
+    size_t bytes;
+} rd_mapping;
+/* A buffer in part of a mapping. Unless it is NULL, the mapping goes when the driver is done with
+ * it. */
+cl_mem rd_memory_over_pages(rd_device *device, rd_mapping whole, void *start, size_t bytes,
+                            cl_int *code);
 void rd_pool_drain(rd_device *device);
 /* Call it for each buffer of a command that is being queued. It first waits for what another queue
  * has yet to write there. A kernel counts as writing until a second queue uses the buffer. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -26,7 +27,38 @@ static rd_status open_scratch(const char *folder, size_t bytes, int *fd, rd_erro
     return rd_error_status(err);
 }
 
-static rd_status map_pages(rd_pager *pager, rd_buffer *buffer, rd_error *err) {
+static size_t pin_bytes(const rd_buffer *buffer, size_t pin) {
+    return RD_MIN(RD_PIN_BYTES, buffer->bytes - pin * RD_PIN_BYTES);
+}
+
+static rd_status touch(void *context, size_t pin, rd_error *err) {
+    const rd_buffer *buffer = context;
+    (void)err;
+    memset(buffer->pages + pin * RD_PIN_BYTES, 0, pin_bytes(buffer, pin));
+    return RD_OK;
+}
+
+/* A driver pins the memory of a mapped buffer, and does so ten times as fast if its pages exist.
+ * What it refuses to pin is only copied more slowly. */
+static void pin_pages(rd_queue *queue, rd_buffer *buffer) {
+    const size_t count = rd_ceil_div(buffer->bytes, RD_PIN_BYTES);
+    rd_error ignored;
+    rd_parallel_for(count, rd_host_cores(), touch, buffer, &ignored);
+    buffer->pins = calloc(count + 1, sizeof(cl_mem));
+    for (size_t i = 0; i < count && buffer->pins; i++) {
+        const size_t bytes = pin_bytes(buffer, i);
+        char *start = buffer->pages + i * RD_PIN_BYTES;
+        cl_int code;
+        buffer->pins[i] =
+            rd_memory_over_pages(queue->device, (rd_mapping){start, bytes}, start, bytes, &code);
+        if (!buffer->pins[i])
+            return;
+        clEnqueueMapBuffer(queue->handle, buffer->pins[i], CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
+                           0, bytes, 0, NULL, NULL, NULL);
+    }
+}
+
+static rd_status map_pages(rd_pager *pager, rd_queue *queue, rd_buffer *buffer, rd_error *err) {
     int fd = -1;
     buffer->in_scratch = buffer->bytes > pager->host_room;
     if (buffer->in_scratch)
@@ -40,6 +72,8 @@ static rd_status map_pages(rd_pager *pager, rd_buffer *buffer, rd_error *err) {
     if (!buffer->in_scratch) {
         madvise(buffer->pages, buffer->bytes, MADV_HUGEPAGE);
         pager->host_room -= buffer->bytes;
+        if (!queue->info->shares_host_memory)
+            pin_pages(queue, buffer);
     }
     return RD_OK;
 }
@@ -58,7 +92,7 @@ rd_status rd_pager_buffer(rd_pager *pager, rd_queue *queue, size_t bytes, const 
     RD_CHECK(RD_ALLOC(buffer, 1, err));
     *buffer = (rd_buffer){.device = queue->device, .bytes = bytes, .refs = 1, .pager = pager};
     snprintf(buffer->label, sizeof buffer->label, "%s", label);
-    const rd_status st = map_pages(pager, buffer, err);
+    const rd_status st = map_pages(pager, queue, buffer, err);
     if (st == RD_OK)
         *out = buffer;
     else
@@ -73,7 +107,12 @@ bool rd_pager_take_back(rd_buffer *buffer) {
         *(buffer->pages ? &pager->host_room : &pager->device_room) += buffer->bytes;
     if (!buffer->pages)
         return false;
-    munmap(buffer->pages, buffer->bytes);
+    size_t pinned = 0;
+    for (; buffer->pins && buffer->pins[pinned / RD_PIN_BYTES]; pinned += RD_PIN_BYTES)
+        clReleaseMemObject(buffer->pins[pinned / RD_PIN_BYTES]);
+    if (pinned < buffer->bytes)
+        munmap(buffer->pages + pinned, buffer->bytes - pinned);
+    free(buffer->pins);
     free(buffer);
     return true;
 }

@@ -9,42 +9,43 @@
 #define MAX_IDLE_HOST_BYTES ((size_t)2 << 30)
 #define ALWAYS_ALLOWED_BYTES ((size_t)64 << 20)
 
-typedef struct {
-    void *start;
-    size_t bytes;
-} mapping;
-
 static void CL_CALLBACK unmap(cl_mem memory, void *context) {
-    mapping *pages = context;
+    rd_mapping *pages = context;
     (void)memory;
     munmap(pages->start, pages->bytes);
     free(pages);
 }
 
-/* A CPU device computes in our own mapping, where huge pages spare it most faults and TLB misses.
- */
-static cl_mem create_in_huge_pages(rd_device *device, size_t bytes, cl_int *code) {
-    mapping *pages = malloc(sizeof *pages);
+cl_mem rd_memory_over_pages(rd_device *device, rd_mapping whole, void *start, size_t bytes,
+                            cl_int *code) {
+    rd_mapping *pages = malloc(sizeof *pages);
     *code = CL_OUT_OF_HOST_MEMORY;
     if (!pages)
         return NULL;
-    pages->bytes = rd_round_up(bytes, HUGE_PAGE) + HUGE_PAGE;
-    pages->start =
-        mmap(NULL, pages->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages->start == MAP_FAILED) {
-        free(pages);
-        return NULL;
-    }
-    char *aligned = (char *)pages->start + (-(uintptr_t)pages->start & (HUGE_PAGE - 1));
-    madvise(aligned, bytes, MADV_HUGEPAGE);
-    cl_mem memory =
-        clCreateBuffer(device->native.context, CL_MEM_USE_HOST_PTR, bytes, aligned, code);
+    *pages = whole;
+    cl_mem memory = clCreateBuffer(device->native.context, CL_MEM_USE_HOST_PTR, bytes, start, code);
     if (memory && (*code = clSetMemObjectDestructorCallback(memory, unmap, pages)) == CL_SUCCESS)
         return memory;
     if (memory)
         clReleaseMemObject(memory);
-    unmap(NULL, pages);
+    free(pages);
     return NULL;
+}
+
+/* A CPU device computes in our own mapping, where huge pages spare it most faults and TLB misses.
+ */
+static cl_mem create_in_huge_pages(rd_device *device, size_t bytes, cl_int *code) {
+    const size_t size = rd_round_up(bytes, HUGE_PAGE) + HUGE_PAGE;
+    char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *code = CL_OUT_OF_HOST_MEMORY;
+    if (start == MAP_FAILED)
+        return NULL;
+    char *aligned = start + (-(uintptr_t)start & (HUGE_PAGE - 1));
+    madvise(aligned, bytes, MADV_HUGEPAGE);
+    cl_mem memory = rd_memory_over_pages(device, (rd_mapping){start, size}, aligned, bytes, code);
+    if (!memory)
+        munmap(start, size);
+    return memory;
 }
 
 static cl_mem create_memory(rd_queue *queue, size_t bytes, cl_int *code) {

@@ -1,14 +1,11 @@
 /* Least squares with total variation, or one of its relatives, by the primal-dual method of
- * Chambolle and Pock (2011). The projection of the extrapolated image follows from the last two
- * residuals. */
+ * Chambolle and Pock (2011). It is over-relaxed (Condat, 2013), and extrapolates the dual
+ * variables, whose effect on the image follows from its last two values. */
 #include "operators/linop/difference.h"
 #include "operators/solvers/run.h"
 
 #include <math.h>
 
-/* The step of the data's dual variable, which has no unit, and the share of the image's step that
- * is left to the gradient's. Any positive values converge; these do so quickly. */
-static const double data_step = 0.025, gradient_share = 0.6;
 /* lambda at smoothing=1, as a multiple of the backprojected noise. */
 static const double noise_factor = 0.8;
 
@@ -18,13 +15,14 @@ enum { TV, HUBER, TGV, DIRECTIONAL };
 static const char *const priors[] = {"tv", "huber", "tgv", "directional", NULL};
 
 typedef struct {
-    rd_array *work, *last_residual, *data_dual;
-    rd_array *update, *field[AXES]; /* the gradient's dual variable; along z, y and x */
+    rd_array *work, *data_dual;
+    rd_array *update, *last_pull;
+    rd_array *field[AXES]; /* the gradient's dual variable; along z, y and x */
     /* For TGV (Bredies, Kunisch and Pock, 2010), within slices: the smooth part of the gradient,
-     * along y and x; that extrapolated; and the dual variable of its own derivatives, along yy, xx
-     * and xy. */
-    rd_array *slope[2], *slope_ahead[2], *bend[3];
-    rd_buffer *curvature, *roughness, *response;
+     * along y and x; the last pull on that; and the dual variable of its own derivatives, along yy,
+     * xx and xy. */
+    rd_array *slope[2], *slope_pull[2], *bend[3];
+    rd_buffer *curvature, *energy, *roughness, *response;
     rd_difference_axis axes[AXES];
     double z_scale;
 } tv;
@@ -64,15 +62,46 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
     return RD_OK;
 }
 
-static rd_status compare(rd_run *run, const tv *self, double momentum, rd_error *err) {
+#define STEPS_FROM                                                                                 \
+    RD_RUN_REAL(run, run->options.lambda), RD_BUF(self->roughness), RD_BUF(self->response),        \
+        RD_BUF(self->curvature), RD_BUF(self->energy),                                             \
+        RD_RUN_REAL(run, (double)rd_space_count(&run->image->space) / (double)run->groups),        \
+        RD_RUN_REAL(run, (run->options.prior == TGV ? 12 : 8) + 4 * self->z_scale * self->z_scale)
+
+/* The parameters say what the kernel does with those arrays. */
+#define FIELD(as)                                                                                  \
+    RD_BITS(self->axes[0]), RD_BITS(self->axes[1]), RD_BITS(self->axes[2]),                        \
+        RD_RUN_REAL(run, self->z_scale), as(self->field[0]), as(self->field[1]),                   \
+        as(self->field[2])
+
+#define SECOND_ORDER(slope_as, bend_as)                                                            \
+    slope_as(self->slope[0]), slope_as(self->slope[1]), bend_as(self->bend[0]),                    \
+        bend_as(self->bend[1]), bend_as(self->bend[2])
+
+static rd_sweep rows_of(const rd_run *run) {
+    return rd_difference_sweep(&run->image->space, run->separable ? 0 : RD_ONE_GROUP);
+}
+
+/* `work` holds the image's projection. */
+static rd_status update_duals(rd_run *run, const tv *self, rd_error *err) {
+    const double angle = run->options.direction * M_PI / 180;
+    RD_CHECK(rd_run_on_image(
+        run,
+        (rd_sweep_call){.kernel = "tv_update_field",
+                        .sweep = rows_of(run),
+                        .tally = run->penalty,
+                        RD_ARGS(STEPS_FROM, FIELD(rd_array_arg),
+                                SECOND_ORDER(rd_array_in, rd_array_arg), RD_I32(run->options.prior),
+                                RD_RUN_REAL(run, -sin(angle)), RD_RUN_REAL(run, cos(angle)),
+                                RD_RUN_REAL(run, run->options.anisotropy),
+                                rd_array_in(run->image))},
+        err));
     return rd_run_on_data(
         run,
         (rd_sweep_call){.kernel = "tv_compare",
                         .tally = run->fit,
-                        RD_ARGS(rd_array_in(self->work), rd_array_in(run->data),
-                                rd_array_in(run->weights), RD_RUN_REAL(run, data_step),
-                                RD_RUN_REAL(run, momentum), rd_array_arg(self->last_residual),
-                                rd_array_arg(self->data_dual))},
+                        RD_ARGS(STEPS_FROM, rd_array_in(self->work), rd_array_in(run->data),
+                                rd_array_in(run->weights), rd_array_arg(self->data_dual))},
         err);
 }
 
@@ -87,6 +116,13 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
     RD_CHECK(rd_run_array(run, run->data, &self->work, err));
     RD_CHECK(rd_run_array(run, run->image, &self->update, err));
     RD_CHECK(rd_run_curvature(run, self->work, self->update, &self->curvature, err));
+    RD_CHECK(rd_run_tally(run, &self->energy, err));
+    RD_CHECK(
+        rd_run_on_data(run,
+                       (rd_sweep_call){.kernel = "weighted_squares",
+                                       .tally = self->energy,
+                                       RD_ARGS(rd_array_in(run->data), rd_array_in(run->weights))},
+                       err));
     if (isnan(run->options.lambda))
         RD_CHECK(measure_noise(run, self, err));
     for (int i = across_slices ? 0 : 1; i < AXES; i++)
@@ -95,69 +131,38 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
         RD_CHECK(rd_run_zeros(run, run->image, &self->bend[i], err));
         if (i < 2) {
             RD_CHECK(rd_run_zeros(run, run->image, &self->slope[i], err));
-            RD_CHECK(rd_run_zeros(run, run->image, &self->slope_ahead[i], err));
+            RD_CHECK(rd_run_zeros(run, run->image, &self->slope_pull[i], err));
         }
     }
-    RD_CHECK(rd_run_zeros(run, run->data, &self->last_residual, err));
+    RD_CHECK(rd_run_zeros(run, run->image, &self->last_pull, err));
     RD_CHECK(rd_run_zeros(run, run->data, &self->data_dual, err));
     RD_CHECK(rd_run_tally(run, &run->penalty, err));
     RD_CHECK(rd_run_project_start(run, self->work, err));
-    return compare(run, self, 0, err);
+    return update_duals(run, self, err);
 }
-
-/* The parameters say what the kernel does with those arrays. */
-#define FIELD(as)                                                                                  \
-    RD_BITS(self->axes[0]), RD_BITS(self->axes[1]), RD_BITS(self->axes[2]),                        \
-        RD_RUN_REAL(run, self->z_scale), as(self->field[0]), as(self->field[1]),                   \
-        as(self->field[2])
-
-#define SECOND_ORDER(ahead_as, bend_as)                                                            \
-    ahead_as(self->slope_ahead[0]), ahead_as(self->slope_ahead[1]), bend_as(self->bend[0]),        \
-        bend_as(self->bend[1]), bend_as(self->bend[2])
 
 static rd_status step(rd_run *run, void *state, rd_error *err) {
     const tv *self = state;
-    const rd_sweep rows =
-        rd_difference_sweep(&run->image->space, run->separable ? 0 : RD_ONE_GROUP);
-    /* With L = |A'WA|, these are the image's step times L and the field's step over L. */
-    const double image_step = 1 / (data_step * (1 + gradient_share));
-    const double field_step =
-        data_step * gradient_share /
-        ((run->options.prior == TGV ? 12 : 8) + 4 * self->z_scale * self->z_scale);
-    const double angle = run->options.direction * M_PI / 180;
     RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->data_dual, 0, self->update, err));
     RD_CHECK(rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "tv_update_image",
-                        .sweep = rows,
-                        RD_ARGS(FIELD(rd_array_in), RD_BUF(self->curvature),
-                                RD_RUN_REAL(run, image_step), RD_RUN_BOUNDS(run),
-                                rd_array_arg(self->update), rd_array_arg(run->image))},
+                        .sweep = rows_of(run),
+                        RD_ARGS(STEPS_FROM, FIELD(rd_array_in), RD_RUN_BOUNDS(run),
+                                rd_array_in(self->update), rd_array_arg(self->last_pull),
+                                rd_array_arg(run->image))},
         err));
     if (run->options.prior == TGV)
-        RD_CHECK(rd_run_on_image(
-            run,
-            (rd_sweep_call){.kernel = "tgv_update_slope",
-                            .sweep = rows,
-                            RD_ARGS(FIELD(rd_array_in), SECOND_ORDER(rd_array_out, rd_array_in),
-                                    RD_BUF(self->curvature), RD_RUN_REAL(run, image_step),
-                                    rd_array_arg(self->slope[0]), rd_array_arg(self->slope[1]))},
-            err));
-    RD_CHECK(rd_run_on_image(
-        run,
-        (rd_sweep_call){.kernel = "tv_update_field",
-                        .sweep = rows,
-                        .tally = run->penalty,
-                        RD_ARGS(FIELD(rd_array_arg), SECOND_ORDER(rd_array_in, rd_array_arg),
-                                RD_I32(run->options.prior), RD_RUN_REAL(run, -sin(angle)),
-                                RD_RUN_REAL(run, cos(angle)),
-                                RD_RUN_REAL(run, run->options.anisotropy), RD_BUF(self->curvature),
-                                RD_RUN_REAL(run, field_step), RD_RUN_REAL(run, run->options.lambda),
-                                RD_BUF(self->roughness), RD_BUF(self->response),
-                                rd_array_in(self->update), rd_array_in(run->image))},
-        err));
+        RD_CHECK(rd_run_on_image(run,
+                                 (rd_sweep_call){.kernel = "tgv_update_slope",
+                                                 .sweep = rows_of(run),
+                                                 RD_ARGS(STEPS_FROM, FIELD(rd_array_in),
+                                                         SECOND_ORDER(rd_array_arg, rd_array_in),
+                                                         rd_array_arg(self->slope_pull[0]),
+                                                         rd_array_arg(self->slope_pull[1]))},
+                                 err));
     RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, run->image, 0, self->work, err));
-    return compare(run, self, 1, err);
+    return update_duals(run, self, err);
 }
 
 static rd_status end(rd_run *run, rd_error *err) {
@@ -194,8 +199,8 @@ static const rd_param params[] = {
 
 const rd_solver rd_tv = {RD_SOLVER_PARAMS("Total variation", params),
                          .kernels = "kernels/solvers/tv.cl",
-                         .data_copies = 3,
-                         .image_copies = 4,
+                         .data_copies = 2,
+                         .image_copies = 5,
                          .couples_slices = couples_slices,
                          .extra_images = extra_images,
                          .warm_up = 20,

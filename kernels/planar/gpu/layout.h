@@ -19,7 +19,7 @@ enum {
     RD_PLANAR_ABREAST = 16, /* work-items that share a view */
     RD_PLANAR_FRACTION_BITS = 23,
     RD_PLANAR_WRAP = 1 << (32 - RD_PLANAR_FRACTION_BITS),
-    RD_PLANAR_MATRIX_COLUMNS = 176 /* in a stage of the forward on matrix units */
+    RD_PLANAR_MATRIX_COLUMNS = 160 /* in a stage of the forward on matrix units */
 };
 
 /* Neighbouring rays, and a slanted band of the image that holds all the pixels that they meet. They

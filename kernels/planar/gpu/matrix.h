@@ -7,7 +7,9 @@
 #define EACH(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
 #define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 
-enum { SLICES = 64, OCTETS = SLICES / 8, GROUP = 256, PEAK_LINES = 16, PACKED = 32 };
+enum { SLICES = 64, OCTETS = SLICES / 8, GROUP = 256, PEAK_LINES = 64, PACKED = 32 };
+/* A sample of all slices, in local memory. The gap keeps neighbours in different banks. */
+enum { SAMPLE_BYTES = 2 * SLICES + 16 };
 
 /* Adding this rounds to a whole number, and leaves that in the low bits. */
 #define ROUNDER 0x1.8p23f
@@ -24,11 +26,19 @@ kernel void find_peaks(global const float *in, global uint *peaks, stack_shape s
     for (long line = get_global_id(2); line < s.lines; line += PEAK_LINES)
         for (long i = get_global_id(0); i < s.length; i += GROUP)
             peak = fmax(peak, fabs(in[line * s.line_stride + slice * s.slice_stride + i]));
-    atomic_max(peaks + slice, as_uint(peak));
+    if (as_uint(peak) > peaks[slice])
+        atomic_max(peaks + slice, as_uint(peak));
 }
 
-INLINE int exponent_of(global const uint *peaks, long slice) {
-    return 12 - clamp((int)(peaks[slice] >> 23) - 127, -110, 127);
+/* The power of two that a slice is packed in multiples of. */
+INLINE float unit_of(global const uint *peaks, long slice) {
+    return as_float((clamp(peaks[slice] >> 23, 17u, 254u) - 12) << 23);
+}
+
+INLINE float inverse(float value) {
+    float result;
+    __asm__("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+    return result;
 }
 
 /* Makes [stack][line][sample][slice]; this group's part. `gain` is for the work-item's sample. */
@@ -40,8 +50,8 @@ INLINE void pack_halves(global const float *in, global const uint *peaks, stack_
         const long slice = stack * SLICES + i, place = first + id % PACKED;
         turned[i][id % PACKED] =
             slice < s.depth && place < s.length
-                ? gain * ldexp(in[line * s.line_stride + slice * s.slice_stride + place],
-                               exponent_of(peaks, slice))
+                ? gain * (in[line * s.line_stride + slice * s.slice_stride + place] *
+                          inverse(unit_of(peaks, slice)))
                 : 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);

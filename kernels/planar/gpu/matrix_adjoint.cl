@@ -9,16 +9,17 @@
 enum {
     TILE_X = 32,
     TILE_Y = 16,
-    PATCHES = 4,                 /* of a warp, side by side */
-    BIN_BYTES = 2 * SLICES + 16, /* in local memory; the gap keeps bins in different banks */
-    STAGE_BYTES = STAGED * WINDOW * BIN_BYTES,
+    PATCHES = 4,              /* of a warp, side by side */
+    COPIERS = GROUP / STAGED, /* of one view */
+    STAGE_BYTES = STAGED * WINDOW * SAMPLE_BYTES,
     SIGHTS = DIVERGENT ? 64 : 128
 };
 
 /* Depths count in `unit`s here, which keeps the weights near 1. */
 INLINE view view_in(global const coord *table, long index, float unit) {
     const view v = load_view(table, index);
-    return (view){v.bin / unit, v.depth / unit};
+    const coord scale = 1 / (coord)unit;
+    return (view){v.bin * scale, v.depth * scale};
 }
 
 /* The samples get the factor that is the same all along their rays. */
@@ -78,24 +79,24 @@ INLINE void look(local outlook *to, global const coord *table, int index, int vi
 
 INLINE void start_copies(uint stage, global const uint4 *packed, local const outlook *from,
                          int first, int bins) {
-    EACH(k, STAGED) {
-        const int window = from->window[(first + k) % SIGHTS],
-                  unneeded = from->unneeded[(first + k) % SIGHTS];
-        global const uint4 *view = packed + ((long)(first + k) * bins + window) * OCTETS;
-        EACH(round, (WINDOW * OCTETS + GROUP - 1) / GROUP) {
-            const uint i = round * GROUP + get_local_id(0) + unneeded * OCTETS;
-            if (i / OCTETS < WINDOW - unneeded)
-                start_copy(stage + (k * WINDOW + i / OCTETS) * BIN_BYTES + i % OCTETS * 16,
-                           view + i, window + i / OCTETS < (uint)bins);
-        }
+    const uint id = get_local_id(0), view = first + id / COPIERS;
+    const int unneeded = from->unneeded[view % SIGHTS], place = unneeded + id % COPIERS / OCTETS,
+              bin = from->window[view % SIGHTS] + place;
+    packed += ((long)view * bins + bin) * OCTETS + id % OCTETS;
+    stage += (id / COPIERS * WINDOW + place) * SAMPLE_BYTES + id % OCTETS * 16;
+    EACH(round, (WINDOW * OCTETS + COPIERS - 1) / COPIERS) {
+        const int step = round * (COPIERS / OCTETS);
+        if (step < WINDOW - unneeded - place)
+            start_copy(stage + step * SAMPLE_BYTES, packed + step * OCTETS,
+                       (uint)(bin + step) < (uint)bins);
     }
 }
 
 /* Adds the products of one patch. `first` has the first of the 8 bins in each of two views. */
 INLINE void add_patch(float sums[OCTETS][4], const uint *weights, uint stage, const int *first) {
     const int lane = get_local_id(0) % 32, loads = lane / 8 % 2;
-    const uint from = stage + (loads * WINDOW + lane % 8) * BIN_BYTES + lane / 16 * 16 +
-                      (loads ? first[1] : first[0]) * BIN_BYTES;
+    const uint from = stage + (loads * WINDOW + lane % 8) * SAMPLE_BYTES + lane / 16 * 16 +
+                      (loads ? first[1] : first[0]) * SAMPLE_BYTES;
     EACH(j, OCTETS / 2) {
         uint samples[4];
         load_samples(samples, from + 32 * j);
@@ -109,7 +110,7 @@ INLINE void add_patch(float sums[OCTETS][4], const uint *weights, uint stage, co
 INLINE uint weigh_pixel(float miss, float w, float2 steepness) {
     if (WEIGHTS == JOSEPH)
         return weigh(miss * steepness.x, (miss - w) * steepness.y);
-    const float magnification = native_recip(w),
+    const float magnification = inverse(w),
                 gain = WEIGHTS == FBP ? magnification * magnification : magnification;
     uint pair = weigh(miss * magnification, miss * magnification - 1);
     __asm__("{.reg .b32 g; cvt.rn.f16x2.f32 g, %1, %1; mul.f16x2 %0, %0, g;}"
@@ -134,12 +135,12 @@ INLINE void add_two_views(float sums[PATCHES][OCTETS][4], uint stage, local cons
     _Pragma("unroll 1") for (float round = -lead; round < lead; round += 8) EACH(p, PATCHES) {
         EACH(k, 2) {
             const float landing = (along(bin[k], patch) + 4 * p * bin[k].x) *
-                                  native_recip(along(depth[k], patch) + 4 * p * depth[k].x);
+                                  inverse(along(depth[k], patch) + 4 * p * depth[k].x);
             const float shifted = (landing - lead + ROUNDER) + (round + lead),
                         own = shifted - ROUNDER + 2 * (lane % 4);
             const float2 normal = bin[k].xy - own * depth[k].xy;
             const float2 steepness =
-                (float2)(native_recip(major(normal)), native_recip(major(normal - depth[k].xy)));
+                (float2)(inverse(major(normal)), inverse(major(normal - depth[k].xy)));
             const float w = along(depth[k], patch + pixel) + 4 * p * depth[k].x,
                         miss = along(bin[k], patch + pixel) + 4 * p * bin[k].x - own * w;
             first[k] = as_int(shifted) - as_int(ROUNDER);
@@ -194,13 +195,13 @@ GROUP_KERNEL void planar_adjoint_matrix(global const uint4 *packed, global const
         if (first % (SIGHTS / 2) == 0 && id < SIGHTS / 2)
             look(&seen, table, first + SIGHTS / 2 + id, views, bins, unit, middle);
         EACH(k, STAGED / 2)
-        add_two_views(sums, base + turn * STAGE_BYTES + 2 * k * WINDOW * BIN_BYTES, &seen,
+        add_two_views(sums, base + turn * STAGE_BYTES + 2 * k * WINDOW * SAMPLE_BYTES, &seen,
                       first % SIGHTS + 2 * k, patch);
     }
     const int2 pixel = corner + place + (int2)(id / 4 % 4, id / 16 % 2);
     EACH(j, OCTETS) EACH(odd, 2) {
         const long slice = stack * SLICES + 8 * j + id % 4 * 2 + odd;
-        const float scale = slice < depth ? ldexp(1.0f, -exponent_of(peaks, slice)) : 0;
+        const float scale = slice < depth ? unit_of(peaks, slice) : 0;
         EACH(p, PATCHES) EACH(lower, 2) {
             const int x = pixel.x + 4 * p, y = pixel.y + 2 * lower;
             if (slice < depth && x < width && y < height)

@@ -7,9 +7,9 @@
 
 enum {
     SHEAVES = 4, /* of a warp */
-    COLUMN_BYTES = 2 * SLICES,
     ROOM = RD_PLANAR_MATRIX_COLUMNS,
-    ALL_COLUMNS = 2 * ROOM + 16
+    ALL_COLUMNS = 2 * ROOM + 16,
+    FRACTION_MASK = (1 << RD_PLANAR_FRACTION_BITS) - 1
 };
 
 kernel void pack_volume(global const float *volume, global const uint *peaks, stack_shape s,
@@ -38,23 +38,21 @@ INLINE float least(float value) {
     return value;
 }
 
-/* A column's octets are shuffled by its number, so that eight columns share no bank. */
-INLINE uint octet_at(uint column, uint octet) {
-    return column * COLUMN_BYTES + (octet ^ column % 8) * 16;
-}
-
-/* `steps` has the distances of lines and of columns in the packed image. */
-INLINE void start_copies(uint base, int stage, global const uint4 *image, long2 steps, int columns,
+/* The lines of a stage follow each other in it. `steps` has the distances of lines and of columns
+ * in the packed image. */
+INLINE void start_copies(uint stage, global const uint4 *image, uint2 steps, int columns,
                          const rd_planar_bundle *b, int first, int count) {
     const uint id = get_local_id(0);
-    for (int k = 0; k < count; k++) {
-        const int start = (b->edge + (first + k) * b->slant) >> RD_PLANAR_FRACTION_BITS;
-        global const uint4 *from =
-            image + (first + k) * steps.x + (start + (int)(id / OCTETS)) * steps.y + id % OCTETS;
-        _Pragma("unroll 1") for (int i = id / OCTETS; i < b->width;
-                                 i += GROUP / OCTETS, from += GROUP / OCTETS * steps.y)
-            start_copy(base + octet_at(stage + k * b->width + i, id % OCTETS), from,
-                       (uint)(start + i) < (uint)columns);
+    const long edge = b->edge + first * b->slant;
+    const int whole = edge >> RD_PLANAR_FRACTION_BITS, fraction = edge & FRACTION_MASK;
+    EACH(round, ROOM * OCTETS / GROUP) {
+        const int place = id / OCTETS + round * (GROUP / OCTETS), k = place / b->width;
+        const uint column =
+            whole + place % b->width + ((fraction + k * (int)b->slant) >> RD_PLANAR_FRACTION_BITS);
+        if (k < count)
+            start_copy(stage + place * SAMPLE_BYTES + id % OCTETS * 16,
+                       image + ((first + k) * steps.x + column * steps.y + id % OCTETS),
+                       column < (uint)columns);
     }
 }
 
@@ -81,7 +79,7 @@ INLINE void add_line(sheaf *s, uint base, int start, float line, float lag, floa
     }
     EACH(j, OCTETS / 2) {
         uint samples[4];
-        load_samples(samples, base + (octet_at(column, lane / 8 % 2) ^ 32 * j));
+        load_samples(samples, base + column * SAMPLE_BYTES + lane / 8 % 2 * 16 + 32 * j);
         EACH(k, 2) add_product(s->sums[k][j], samples, weights[k][0], weights[k][1]);
     }
 }
@@ -118,8 +116,7 @@ INLINE void store(const float sums[OCTETS / 2][4], view v, long first_bin,
             const long slice = get_group_id(1) * SLICES + 8 * octet + lane / 4;
             if (slice < depth)
                 blend(out + slice * bins + bin, alpha * length(n) / fmax(n.x, n.y),
-                      ldexp(sums[octet / 2][octet % 2 * 2 + odd], -exponent_of(peaks, slice)),
-                      beta);
+                      sums[octet / 2][octet % 2 * 2 + odd] * unit_of(peaks, slice), beta);
         }
     }
 }
@@ -131,7 +128,7 @@ GROUP_KERNEL void planar_forward_matrix(global const uint4 *packed, global const
                                         global const rd_planar_bundle *bundles, long bins,
                                         long depth, long height, long width, float alpha,
                                         float beta) {
-    local uint4 stages[ALL_COLUMNS * OCTETS];
+    local uint4 stages[ALL_COLUMNS * SAMPLE_BYTES / 16];
     const uint base = (uint)(size_t)stages;
     const rd_planar_bundle b = bundles[get_group_id(0)];
     const int first_view = get_local_id(0) / 32 * 2, lines = b.lines;
@@ -144,20 +141,19 @@ GROUP_KERNEL void planar_forward_matrix(global const uint4 *packed, global const
         spans = fmax(spans, aim(sheaves + i, pair, 8 * i, &b));
     }
     spans = first_view < b.views ? (float2)(spans.x, (spans.y - spans.x) / max(lines - 1, 1)) : 0;
-    const long2 steps = OCTETS * (b.transposed ? (long2)(1, width) : (long2)(width, 1));
+    const uint2 steps = OCTETS * (b.transposed ? (uint2)(1, width) : (uint2)(width, 1));
     const int columns = b.transposed ? height : width, staged = ROOM / b.width;
     packed += get_group_id(1) * height * width * OCTETS + b.first_line * steps.x;
-    clear(stages, ALL_COLUMNS * OCTETS);
-    start_copies(base, 0, packed, steps, columns, &b, 0, min(staged, lines));
+    clear(stages, ALL_COLUMNS * SAMPLE_BYTES / 16);
+    start_copies(base, packed, steps, columns, &b, 0, min(staged, lines));
     uint edge = b.edge;
     for (int first = 0, stage = 0; first < lines; first += staged, stage = ROOM - stage) {
         finish_copies();
-        start_copies(base, ROOM - stage, packed, steps, columns, &b, first + staged,
-                     min(staged, lines - first - staged));
+        start_copies(base + (ROOM - stage) * SAMPLE_BYTES, packed, steps, columns, &b,
+                     first + staged, min(staged, lines - first - staged));
         _Pragma("unroll 1") for (int k = 0; k < min(staged, lines - first);
                                  k++, edge += (uint)b.slant) {
-            const float lag =
-                as_float((edge & ((1U << RD_PLANAR_FRACTION_BITS) - 1)) | as_uint(1.0f)) - 1;
+            const float lag = as_float((edge & FRACTION_MASK) | as_uint(1.0f)) - 1;
             const float span = spans.x + (first + k) * spans.y;
             _Pragma("unroll 1") for (float skipped = 0; skipped < span; skipped += 16)
                 EACH(i, SHEAVES)

@@ -9,10 +9,11 @@ enum {
     GROUP = 256,
     TILE_X = 32,
     TILE_Y = 16,
-    PEAK_LINES = 16,
+    PEAK_LINES = 64,
     PACKED = 32,
     BUNDLE_VIEWS = 16,
-    BUNDLE_BINS = 32
+    BUNDLE_BINS = 32,
+    MOST_PIXELS = 1 << 28 /* that the forward can count in 32 bits */
 };
 /* A thinner stack is quicker in full precision. */
 enum { FEWEST_SLICES = 24 };
@@ -118,7 +119,7 @@ rd_status rd_gpu_matrix_adjoint(const rd_gpu_job *job, rd_error *err) {
 rd_status rd_gpu_matrix_plan_forward(const rd_gpu_job *job, rd_gpu_bundles *bundles, bool *suits,
                                      rd_error *err) {
     const rd_geometry *g = job->projection->geometry;
-    *suits = job->projection->weights == RD_WEIGHTS_JOSEPH;
+    *suits = job->projection->weights == RD_WEIGHTS_JOSEPH && g->height * g->width <= MOST_PIXELS;
     if (*suits && !bundles->order)
         RD_CHECK(rd_gpu_bundles_make(
             job->projection, (rd_band_limits){BUNDLE_VIEWS, BUNDLE_BINS, RD_PLANAR_MATRIX_COLUMNS},

@@ -69,6 +69,8 @@ static void add_packing(const rd_projection *p, line_shape shape, size_t gap,
 /* False if the device cannot hold the lines in one buffer. */
 static bool add_lines(const rd_projection *p, rd_direction direction, rd_spatial_plan *plan) {
     add_packing(p, output_of(p, direction == RD_FORWARD ? RD_ADJOINT : RD_FORWARD), LINE_GAP, plan);
+    add_options(plan, " -DOFFSET=%s",
+                plan->packed_bytes / rd_dtype_size(p->dtype) <= UINT32_MAX ? "uint" : "ulong");
     return plan->packed_bytes <= rd_queue_info(p->queue)->max_buffer_bytes;
 }
 
@@ -151,11 +153,11 @@ static bool plan_blocks(const rd_projection *p, const rd_survey *survey, rd_dire
 }
 
 /* NVIDIA's compiler fits a kernel to this many registers, from above or from below, unless it
- * has a reqd_work_group_size. */
+ * has a reqd_work_group_size. Without denormals, its division is one instruction. */
 static void add_registers(const rd_projection *p, int registers, rd_spatial_plan *plan) {
     if (p->dtype == RD_FLOAT32 &&
         strstr(rd_queue_info(p->queue)->extensions, "cl_nv_compiler_options"))
-        add_options(plan, " -cl-nv-maxrregcount=%d", registers);
+        add_options(plan, " -cl-nv-maxrregcount=%d -cl-denorms-are-zero", registers);
 }
 
 static bool plan_strips(const rd_projection *p, bool upright, rd_direction direction,
@@ -178,8 +180,7 @@ static bool plan_strips(const rd_projection *p, bool upright, rd_direction direc
     plan->global[0] = WARP * bundle * rd_ceil_div(out.lines, lines);
     plan->global[1] = lines * rd_ceil_div(out.frames, bundle);
     plan->global[2] = rd_ceil_div(out.length, WARP * sums);
-    return add_lines(p, direction, plan) &&
-           (upright || plan->packed_bytes / rd_dtype_size(p->dtype) <= UINT32_MAX);
+    return add_lines(p, direction, plan);
 }
 
 typedef struct {
