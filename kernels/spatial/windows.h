@@ -180,11 +180,12 @@ INLINE run_t load_run(scan_t scan, const view_t *view, int index, global const r
     const int stride = view->flipped != 0 ? -scan.bins : scan.bins;
     const bool seen = place.x < window.size.x && (uint)bin < scan.bins;
     const uint end = seen ? clamp(window.first.y + window.size.y, 0, scan.rows) : 0;
-    global const real *from = data + sample_at(scan, view, index, bin, row);
+    global const real *samples = data + (ulong)index * scan.rows * scan.bins;
+    uint at = sample_at(scan, view, 0, bin, row);
     run_t run;
     UNROLL
-    for (int i = 0; i < LOADS + SEGMENTS; i++)
-        run.sample[i] = (uint)(row + i) < end ? from[i * stride] : 0;
+    for (int i = 0; i < LOADS + SEGMENTS; i++, at += stride)
+        run.sample[i] = (uint)(row + i) < end ? samples[at] : 0;
     return run;
 }
 

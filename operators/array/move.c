@@ -10,7 +10,7 @@ enum {
     TILE_SAMPLES = 4096,
     TILE_SIDE = 32,
     TILE_LINES = 4,
-    LONG_RUN = 1 << 15, /* samples that are worth a command of their own */
+    LONG_STRETCH = 32 << 10, /* bytes that are worth a command of their own */
     PAGING_BYTES = 64 << 20
 };
 
@@ -183,30 +183,17 @@ static rd_status exchange_part(void *context, void *host, rd_error *err) {
     return rd_box_runs(&e->paged->space, &e->box, exchange_run, e, err);
 }
 
-/* Each frame of the box is one run, which the device copies by itself. */
-static rd_status page_frames(const rd_array *paged, const rd_box *box, const rd_array *dense,
-                             bool pastes, rd_error *err) {
-    const rd_space frames = rd_space_as_frames(&paged->space);
-    const size_t row = frames.dim[2] * rd_dtype_size(frames.dtype);
-    const size_t runs = box->count[1] == frames.dim[1] ? 1 : box->count[0],
-                 bytes = box->count[0] / runs * box->count[1] * row;
-    for (size_t i = 0; i < runs; i++) {
-        const size_t offset = ((box->first[0] + i) * frames.dim[1] + box->first[1]) * row;
-        RD_CHECK(pastes ? rd_buffer_copy(dense->queue, paged->buffer, offset, dense->buffer,
-                                         i * bytes, bytes, err)
-                        : rd_buffer_copy(dense->queue, dense->buffer, i * bytes, paged->buffer,
-                                         offset, bytes, err));
-    }
-    return RD_OK;
-}
-
 /* Between a box of an array that lies on the host, and a dense array on a device. */
 static rd_status page(const rd_array *paged, const rd_box *box, const rd_array *dense, bool pastes,
                       rd_error *err) {
     const rd_space space = box_space(paged->space.dtype, box);
-    if (box->count[2] == rd_box_whole(&paged->space).count[2] &&
-        box->count[1] * box->count[2] >= LONG_RUN)
-        return page_frames(paged, box, dense, pastes, err);
+    const rd_space frames = rd_space_as_frames(&paged->space);
+    const size_t row = frames.dim[2] * rd_dtype_size(space.dtype), frame = frames.dim[1] * row;
+    if (box->count[2] == frames.dim[2] && box->count[1] * row >= LONG_STRETCH)
+        return rd_buffer_page(dense->queue, paged->buffer,
+                              (rd_stretches){box->first[0] * frame + box->first[1] * row,
+                                             box->count[1] * row, box->count[0], frame},
+                              dense->buffer, 0, pastes, err);
     size_t offset = 0;
     for (rd_box part = {0}; rd_box_next(&space, PAGING_BYTES, &part);) {
         const size_t bytes = rd_box_count(&part) * rd_dtype_size(space.dtype);

@@ -1,5 +1,5 @@
 #include "operators/array/sweep.h"
-#include "operators/base/parallel.h"
+#include "operators/runtime/tiles.h"
 
 #include <string.h>
 
@@ -9,8 +9,8 @@ enum {
     MAX_BLOCKS = 2048, /* in one group */
     GPU_RUN = 2048,
     CPU_RUN = 16384,
-    MOST_LANES = 6,
-    TILE_BYTES = 32 << 20 /* of each array */
+    LANES = 4,            /* which keep the bus busy */
+    TILE_BYTES = 64 << 20 /* of each array */
 };
 
 /* The kernels' `sweep`. Lines are cut into runs, and a work-group takes a block of runs. */
@@ -125,6 +125,7 @@ static rd_status sweep_tile(void *context, size_t tile, rd_queue *queue, rd_erro
         if (!whole)
             continue;
         const size_t *span = args[i].access == RD_READS ? seen : own;
+        rd_tiles_await(whole, span[1] * unit);
         RD_TRY(rd_buffer_new(queue, (seen[1] - seen[0]) * unit, "tile", &copies[i], err));
         if (args[i].access != RD_WRITES)
             RD_TRY(rd_buffer_copy(queue, copies[i], (span[0] - seen[0]) * unit, whole,
@@ -143,7 +144,6 @@ done:
     return st;
 }
 
-/* Copying is the work here. Several lanes keep the bus busy in both directions. */
 static rd_status sweep_tiles(sweeping *w, const rd_pager *pager, rd_error *err) {
     const rd_array *over = w->call->over;
     const size_t unit = rd_dtype_size(over->space.dtype), rim = 2 * w->sweep.reach * unit;
@@ -151,14 +151,15 @@ static rd_status sweep_tiles(sweeping *w, const rd_pager *pager, rd_error *err) 
     size_t arrays = 0;
     for (size_t i = 0; i < w->call->arg_count; i++)
         arrays += tiled_buffer(&w->call->args[i]) != NULL;
-    const size_t room = pager->tile_room / RD_MAX(arrays, (size_t)1);
-    const size_t wanted =
-        rd_queue_info(over->queue)->is_gpu ? RD_MIN(rd_host_cores(), (size_t)MOST_LANES) : 2;
-    const size_t lanes = RD_MAX(RD_MIN(wanted, room / (block + 4 * rim)), (size_t)1);
+    const size_t room =
+        pager->tile_room / (pager->follower ? RD_FOLLOWER_SHARE : 1) / RD_MAX(arrays, (size_t)1);
+    const size_t lanes = RD_MAX(RD_MIN((size_t)LANES, room / (block + 4 * rim)), (size_t)1);
     const size_t bytes = RD_MIN(room / lanes, RD_MAX((size_t)TILE_BYTES, 8 * rim));
     w->tile_blocks = RD_MAX((bytes - RD_MIN(bytes, rim)) / block, (size_t)1);
-    return rd_tiles_run(over->queue, rd_ceil_div(w->whole.blocks, w->tile_blocks), lanes, false,
-                        sweep_tile, w, err);
+    return rd_tiles_run(
+        over->queue,
+        &(rd_tiling){rd_ceil_div(w->whole.blocks, w->tile_blocks), lanes, sweep_tile, .context = w},
+        err);
 }
 
 rd_status rd_sweep_run(const rd_sweep_call *call, rd_error *err) {

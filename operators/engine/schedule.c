@@ -157,8 +157,9 @@ void rd_plan_tile(rd_plan *plan, double array_bytes, double tile_bytes) {
     /* An array on one device would be out of the others' reach. */
     const double on_device = b.devices == 1 ? fmin(on_each - tiles, array_bytes) : 0;
     const double on_host = fmin(b.shared - devices * tiles - on_device, array_bytes);
-    plan->passes[plan->count - 1].pager = (rd_pager){
-        (size_t)tiles, (size_t)on_device, (size_t)on_host, plan->spec->engine->options.scratch_dir};
+    plan->passes[plan->count - 1].pager =
+        (rd_pager){(size_t)tiles, (size_t)on_device, (size_t)on_host,
+                   .scratch_dir = plan->spec->engine->options.scratch_dir};
     plan->device_bytes =
         RD_MAX(plan->device_bytes, (size_t)(tiles + on_device + plan->held_on_device));
     plan->memory_bytes =

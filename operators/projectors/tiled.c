@@ -4,6 +4,7 @@
 
 #include "operators/array/box.h"
 #include "operators/array/vector.h"
+#include "operators/runtime/tiles.h"
 
 enum {
     LANES = 2,
@@ -15,7 +16,7 @@ enum {
     GOOD_ROWS = 256,
     GOOD_VIEWS = 256,
     GRANULE = 32,
-    FEWEST_TILES = 4 /* for the lanes to overlap */
+    FEWEST_TILES = 16 /* for the lanes and a follower to overlap */
 };
 
 typedef struct {
@@ -172,9 +173,12 @@ static rd_status forward(rd_op *op, double alpha, const rd_array *in, double bet
                room / (g->bins * (g->planar ? g->views : RD_MIN(g->views, (size_t)GOOD_VIEWS))));
     a.thickness = fitting(RD_MIN(band, (size_t)GOOD_ROWS), 1, g->rows);
     a.views = fitting(room, a.thickness * g->bins, g->views);
+    const size_t bands = rd_ceil_div(g->rows, a.thickness);
     return rd_tiles_run(op->queue,
-                        rd_ceil_div(g->rows, a.thickness) * rd_ceil_div(g->views, a.views), LANES,
-                        true, project_tile, &a, err);
+                        &(rd_tiling){bands * rd_ceil_div(g->views, a.views), LANES, project_tile,
+                                     &a, out->buffer, bands,
+                                     a.views * (rd_space_bytes(&out->space) / g->views)},
+                        err);
 }
 
 static rd_status adjoint(rd_op *op, double alpha, const rd_array *in, double beta, rd_array *out,
@@ -184,8 +188,11 @@ static rd_status adjoint(rd_op *op, double alpha, const rd_array *in, double bet
     const size_t slices = lane_room(out) / RESULT_SHARE / (g->height * g->width);
     a.thickness = fitting(RD_MIN(slices, rd_round_up(rd_ceil_div(g->depth, FEWEST_TILES), GRANULE)),
                           1, g->depth);
-    return rd_tiles_run(op->queue, rd_ceil_div(g->depth, a.thickness), LANES, true,
-                        backproject_tile, &a, err);
+    return rd_tiles_run(op->queue,
+                        &(rd_tiling){rd_ceil_div(g->depth, a.thickness), LANES, backproject_tile,
+                                     &a, out->buffer, 1,
+                                     a.thickness * (rd_space_bytes(&out->space) / g->depth)},
+                        err);
 }
 
 static rd_status subset(rd_op *op, size_t index, size_t count, rd_op **part, rd_error *err) {

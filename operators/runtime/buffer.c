@@ -32,14 +32,14 @@ static rd_status upload(rd_queue *queue, rd_buffer *buffer, size_t offset, size_
 }
 
 static rd_status download(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
-                          void *host, rd_error *err) {
+                          void *host, cl_bool wait, rd_error *err) {
     RD_CHECK(begin_use(queue, buffer, offset, bytes, RD_USE_READ, err));
     if (bytes == 0)
         return RD_OK;
-    const cl_int code = clEnqueueReadBuffer(queue->handle, buffer->memory, CL_TRUE, offset, bytes,
+    const cl_int code = clEnqueueReadBuffer(queue->handle, buffer->memory, wait, offset, bytes,
                                             host, 0, NULL, rd_queue_next_event(queue));
     RD_CHECK(rd_queue_note_command(queue, code, RD_PHASE_DOWNLOAD, buffer->label, bytes, err));
-    return rd_queue_note_drained(queue, err);
+    return wait ? rd_queue_note_drained(queue, err) : RD_OK;
 }
 
 rd_status rd_buffer_new_table(rd_queue *queue, const void *host, size_t bytes, const char *label,
@@ -66,19 +66,19 @@ rd_status rd_buffer_write(rd_queue *queue, rd_buffer *buffer, size_t offset, siz
 rd_status rd_buffer_read(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                          void *host, rd_error *err) {
     rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, RD_TRAFFIC_ARRAYS);
-    return download(queue, buffer, offset, bytes, host, err);
+    return download(queue, buffer, offset, bytes, host, CL_TRUE, err);
 }
 
 rd_status rd_buffer_read_scalars(rd_queue *queue, rd_buffer *buffer, size_t bytes, void *host,
                                  rd_error *err) {
     rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, RD_TRAFFIC_SMALL);
-    return download(queue, buffer, 0, bytes, host, err);
+    return download(queue, buffer, 0, bytes, host, CL_TRUE, err);
 }
 
 rd_status rd_buffer_read_checkpoint(rd_queue *queue, rd_buffer *buffer, size_t offset, size_t bytes,
                                     void *host, rd_error *err) {
     rd_ledger_count(buffer, RD_PHASE_DOWNLOAD, bytes, RD_TRAFFIC_CHECKPOINTS);
-    return download(queue, buffer, offset, bytes, host, err);
+    return download(queue, buffer, offset, bytes, host, CL_TRUE, err);
 }
 
 void rd_staging_free(rd_queue *queue) {
@@ -142,7 +142,7 @@ static rd_status visit_in_place(const visitation *v, rd_error *err) {
 
 static rd_status visit_copy(const visitation *v, void *host, cl_bool wait, rd_error *err) {
     if (v->direction == RD_PHASE_DOWNLOAD)
-        RD_CHECK(download(v->queue, v->buffer, v->offset, v->bytes, host, err));
+        RD_CHECK(download(v->queue, v->buffer, v->offset, v->bytes, host, CL_TRUE, err));
     RD_CHECK(v->visit(v->context, host, err));
     if (v->direction == RD_PHASE_UPLOAD)
         return upload(v->queue, v->buffer, v->offset, v->bytes, host, wait, err);
@@ -192,35 +192,60 @@ rd_status rd_buffer_consume_at(rd_queue *queue, rd_buffer *buffer, size_t offset
         &(visitation){queue, buffer, offset, bytes, RD_PHASE_DOWNLOAD, visit, context}, err);
 }
 
-/* One side or both have pages. */
-static rd_status copy_part(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
-                           size_t from_offset, size_t bytes, rd_error *err) {
-    if (!to->pages)
-        return rd_buffer_write(queue, to, to_offset, bytes, from->pages + from_offset, err);
-    if (!from->pages)
-        return rd_buffer_read(queue, from, from_offset, bytes, to->pages + to_offset, err);
-    memcpy(to->pages + to_offset, from->pages + from_offset, bytes);
-    return RD_OK;
-}
-
 /* No part reaches from one pin into the next. */
-static rd_status copy_pages(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
-                            size_t from_offset, size_t bytes, rd_error *err) {
-    const size_t most = to->in_scratch || from->in_scratch ? SCRATCH_BYTES : RD_PIN_BYTES,
-                 start = to->pages ? to_offset : from_offset;
-    for (size_t at = 0, count = 0; at < bytes; at += count) {
-        count = RD_MIN(most - (start + at) % most, bytes - at);
-        RD_CHECK(copy_part(queue, to, to_offset + at, from, from_offset + at, count, err));
-        rd_buffer_evict(to, to_offset + at, count);
-        rd_buffer_evict(from, from_offset + at, count);
+static rd_status page_stretches(rd_queue *queue, rd_buffer *paged, rd_stretches s, rd_buffer *dense,
+                                size_t offset, bool back, rd_error *err) {
+    const size_t most = paged->in_scratch ? SCRATCH_BYTES : RD_PIN_BYTES;
+    for (size_t done = 0, bytes = 0; done < s.count * s.bytes; done += bytes) {
+        const size_t at = s.offset + done / s.bytes * s.stride + done % s.bytes;
+        bytes = RD_MIN(most - at % most, s.bytes - done % s.bytes);
+        rd_ledger_count(dense, back ? RD_PHASE_DOWNLOAD : RD_PHASE_UPLOAD, bytes,
+                        RD_TRAFFIC_ARRAYS);
+        RD_CHECK(back ? download(queue, dense, offset + done, bytes, paged->pages + at,
+                                 paged->in_scratch, err)
+                      : upload(queue, dense, offset + done, bytes, paged->pages + at,
+                               paged->in_scratch, err));
+        rd_buffer_evict(paged, at, bytes);
     }
     return RD_OK;
 }
 
+/* Copies in both directions at once can be slower than one after the other. */
+rd_status rd_buffer_page(rd_queue *queue, rd_buffer *paged, rd_stretches stretches,
+                         rd_buffer *dense, size_t offset, bool back, rd_error *err) {
+    rd_error later;
+    RD_CHECK(rd_queue_finish(queue, err));
+    if (paged->pins)
+        pthread_mutex_lock(&queue->device->bus_lock);
+    const rd_status st = page_stretches(queue, paged, stretches, dense, offset, back, err);
+    const rd_status finished = rd_queue_finish(queue, st ? &later : err);
+    if (paged->pins)
+        pthread_mutex_unlock(&queue->device->bus_lock);
+    return st ? st : finished;
+}
+
+static void copy_on_host(rd_buffer *to, size_t to_offset, const rd_buffer *from, size_t from_offset,
+                         size_t bytes) {
+    for (size_t at = 0; at < bytes; at += SCRATCH_BYTES) {
+        const size_t count = RD_MIN(SCRATCH_BYTES, bytes - at);
+        memcpy(to->pages + to_offset + at, from->pages + from_offset + at, count);
+        rd_buffer_evict(to, to_offset + at, count);
+        rd_buffer_evict(from, from_offset + at, count);
+    }
+}
+
 rd_status rd_buffer_copy(rd_queue *queue, rd_buffer *to, size_t to_offset, rd_buffer *from,
                          size_t from_offset, size_t bytes, rd_error *err) {
-    if (to->pages || from->pages)
-        return copy_pages(queue, to, to_offset, from, from_offset, bytes, err);
+    if (to->pages && from->pages) {
+        copy_on_host(to, to_offset, from, from_offset, bytes);
+        return RD_OK;
+    }
+    if (to->pages)
+        return rd_buffer_page(queue, to, (rd_stretches){to_offset, bytes, 1, 0}, from, from_offset,
+                              true, err);
+    if (from->pages)
+        return rd_buffer_page(queue, from, (rd_stretches){from_offset, bytes, 1, 0}, to, to_offset,
+                              false, err);
     RD_CHECK(begin_use(queue, to, to_offset, bytes, RD_USE_WRITE, err));
     RD_CHECK(begin_use(queue, from, from_offset, bytes, RD_USE_READ, err));
     if (bytes == 0 || (to == from && to_offset == from_offset))

@@ -10,6 +10,7 @@ typedef struct {
     size_t tile_room;              /* for tiles, on each device in use */
     size_t device_room, host_room; /* left for whole buffers */
     const char *scratch_dir;
+    struct rd_follower *follower; /* see tiles.h; or NULL */
 } rd_pager;
 
 /* With no pager, this is rd_buffer_new. */
@@ -22,8 +23,12 @@ char *rd_buffer_pages(const rd_buffer *buffer);
 /* Call it after using those pages, so that a scratch file's do not stay in the process's memory. */
 void rd_buffer_evict(const rd_buffer *buffer, size_t offset, size_t bytes);
 
-/* Does `work` for each tile, after all that `queue` holds. Each of `lanes` threads on a device has
- * its own queue, so one's copies hide behind another's kernels. */
-typedef rd_status rd_tile_fn(void *context, size_t tile, rd_queue *queue, rd_error *err);
-rd_status rd_tiles_run(rd_queue *queue, size_t tiles, size_t lanes, bool on_all_devices,
-                       rd_tile_fn *work, void *context, rd_error *err);
+/* Stretches of a buffer that are equally long and equally far apart. */
+typedef struct {
+    size_t offset, bytes, count, stride;
+} rd_stretches;
+
+/* Copies stretches of a buffer with pages to a device's buffer, where they follow each other from
+ * `offset` on; or `back`. It waits until that is done. */
+rd_status rd_buffer_page(rd_queue *queue, rd_buffer *paged, rd_stretches stretches,
+                         rd_buffer *dense, size_t offset, bool back, rd_error *err);

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define PIECE_SECONDS 0.25
+#define SMALL_PIECE_SECONDS 0.015
 #define QUEUED_SECONDS 0.6 /* of work that is waiting or running on one queue */
 /* The speed of a kernel that has not been timed: per unit of rd_call.work, and per core. */
 #define GPU_FIRST_GUESS 5e-10
@@ -104,17 +105,18 @@ rd_status rd_dispatch_enqueue(rd_queue *queue, const rd_call *call, const rd_dis
     const rd_device *device = queue->device;
     const size_t fewest =
         device->info.compute_units * (device->runs_on_host ? 1 : GPU_GROUPS_PER_UNIT);
+    const double longest = queue->gives_way ? SMALL_PIECE_SECONDS : PIECE_SECONDS;
     size_t groups = 1;
     for (int d = 0; d < 3; d++)
         groups *= dispatch->global[d] / dispatch->local[d];
     const double group_work = fmax(work_of(call), 1) / (double)groups;
     for (size_t done = 0, count = 0; done < groups; done += count) {
         const double rest = (double)(groups - done) * group_work;
-        RD_CHECK(make_room(
-            queue, fmin(rest * seconds_per_work(device, dispatch->kernel), PIECE_SECONDS), err));
+        RD_CHECK(make_room(queue, fmin(rest * seconds_per_work(device, dispatch->kernel), longest),
+                           err));
         const double group_seconds = group_work * seconds_per_work(device, dispatch->kernel);
         rd_dispatch piece = *dispatch;
-        count = cut(&piece, done, fmax(PIECE_SECONDS / group_seconds, (double)fewest));
+        count = cut(&piece, done, fmax(longest / group_seconds, (double)fewest));
         RD_CHECK(rd_dispatch_launch(queue, call, &piece, err));
         rd_pending *launch = &queue->pending[queue->pending_count - 1];
         launch->program = rd_program_retain(dispatch->program);

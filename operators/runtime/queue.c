@@ -63,6 +63,7 @@ void rd_queue_close(rd_queue *queue) {
     queue->capture = NULL;
     queue->report = NULL;
     queue->monitor = NULL;
+    queue->gives_way = false;
     queue->failure = CL_SUCCESS;
     pthread_mutex_lock(&device->lock);
     queue->next_closed = device->closed_queues[queue->kind];

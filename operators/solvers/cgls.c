@@ -39,12 +39,11 @@ static bool is_bounded(const rd_run *run) {
     return isfinite(run->low) || isfinite(run->high) || run->lows || run->highs;
 }
 
-static rd_status choose_direction(rd_run *run, cgls *self, rd_error *err) {
+static rd_status choose_direction(rd_run *run, void *state, rd_error *err) {
+    const cgls *self = state;
     const rd_array *image = is_bounded(run) || run->options.lambda > 0 ? run->image : NULL;
     rd_buffer *norms = self->norms[run->iterations % 2],
               *last_norms = self->norms[1 - run->iterations % 2];
-    const rd_array *weighted = run->weights ? self->work : self->residual;
-    RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, weighted, 0, self->update, err));
     RD_CHECK(
         rd_run_on_image(run,
                         (rd_sweep_call){.kernel = "cgls_descent",
@@ -63,8 +62,8 @@ static rd_status choose_direction(rd_run *run, cgls *self, rd_error *err) {
         err);
 }
 
-static rd_status measure(rd_run *run, cgls *self, const rd_array *direction, rd_error *err) {
-    RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, direction, 0, self->work, err));
+static rd_status measure(rd_run *run, void *state, rd_error *err) {
+    const cgls *self = state;
     return rd_run_on_data(
         run,
         (rd_sweep_call){.kernel = "weighted_squares",
@@ -92,15 +91,17 @@ static rd_status bend(rd_run *run, cgls *self, rd_error *err) {
                         .tally = self->slope,
                         RD_ARGS(rd_array_in(self->descent), rd_array_in(self->update))},
         err));
-    return measure(run, self, self->update, err);
+    return rd_run_apply(run, run->op, RD_FORWARD, self->update, self->work, measure, self, err);
 }
 
 static rd_status step(rd_run *run, void *state, rd_error *err) {
     cgls *self = state;
     const bool bounded = is_bounded(run);
     const double longest = bounded ? 1 : INFINITY;
-    RD_CHECK(choose_direction(run, self, err));
-    RD_CHECK(measure(run, self, self->direction, err));
+    RD_CHECK(rd_run_apply(run, run->op, RD_ADJOINT, run->weights ? self->work : self->residual,
+                          self->update, choose_direction, self, err));
+    RD_CHECK(
+        rd_run_apply(run, run->op, RD_FORWARD, self->direction, self->work, measure, self, err));
     if (bounded)
         RD_CHECK(bend(run, self, err));
     RD_CHECK(rd_run_on_image(

@@ -13,7 +13,8 @@ typedef struct {
     int iterations; /* that t and the momentum have followed */
 } descent;
 
-static rd_status compare(rd_run *run, const descent *self, rd_error *err) {
+static rd_status compare(rd_run *run, void *state, rd_error *err) {
+    const descent *self = state;
     return rd_run_on_data(
         run,
         (rd_sweep_call){.kernel = "fista_compare",
@@ -56,11 +57,9 @@ static void follow(descent *self, int iterations) {
     }
 }
 
-static rd_status step(rd_run *run, void *state, rd_error *err) {
-    descent *self = state;
-    follow(self, run->iterations);
-    RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->work, 0, self->gradient, err));
-    RD_CHECK(rd_run_on_image(
+static rd_status update(rd_run *run, void *state, rd_error *err) {
+    const descent *self = state;
+    return rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "fista_update",
                         .tally = run->penalty,
@@ -68,10 +67,15 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
                                 RD_RUN_REAL(run, self->step), RD_RUN_REAL(run, self->momentum),
                                 RD_RUN_REAL(run, run->options.lambda), RD_RUN_BOUNDS(run),
                                 rd_array_arg(self->last_image), rd_array_arg(run->image))},
-        err));
+        err);
+}
+
+static rd_status step(rd_run *run, void *state, rd_error *err) {
+    descent *self = state;
+    follow(self, run->iterations);
+    RD_CHECK(rd_run_apply(run, run->op, RD_ADJOINT, self->work, self->gradient, update, self, err));
     follow(self, run->iterations + 1);
-    RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, run->image, 0, self->work, err));
-    return compare(run, self, err);
+    return rd_run_apply(run, run->op, RD_FORWARD, run->image, self->work, compare, self, err);
 }
 
 static const rd_param landweber_params[] = {{RD_ITERATIONS(200)}, {RD_RELAXATION}, {0}};

@@ -1,6 +1,8 @@
 #include "operators/solvers/run.h"
 
-enum { CURVATURE_STEPS = 3 };
+#include "operators/runtime/tiles.h"
+
+enum { CURVATURE_STEPS = 3, FOLLOWER_FRAMES = 64 /* the least room that is of use */ };
 
 static void release(const rd_owned *item) {
     rd_array_free(item->array);
@@ -79,6 +81,30 @@ rd_status rd_run_on_data(const rd_run *run, rd_sweep_call pass, rd_error *err) {
     if (!pass.over)
         pass.over = run->data;
     return run_pass(run, &pass, 1, err);
+}
+
+typedef struct {
+    rd_run *run;
+    rd_passes_fn *passes;
+    void *state;
+} sequel;
+
+static rd_status follow(void *context, rd_error *err) {
+    const sequel *s = context;
+    return s->passes(s->run, s->state, err);
+}
+
+rd_status rd_run_apply(rd_run *run, rd_op *op, rd_direction direction, const rd_array *in,
+                       rd_array *out, rd_passes_fn *then, void *state, rd_error *err) {
+    const size_t frame = rd_space_bytes(&run->image->space) / run->image->space.dim[0];
+    rd_pager *pager = rd_buffer_pager(out->buffer);
+    rd_follower follower = {out->buffer, follow, .context = &(sequel){run, then, state}};
+    if (pager && pager->tile_room / RD_FOLLOWER_SHARE >= FOLLOWER_FRAMES * frame)
+        pager->follower = &follower;
+    const rd_status st = rd_op_apply(op, direction, 1, in, 0, out, err);
+    if (pager)
+        pager->follower = NULL;
+    return st || follower.ahead ? st : then(run, state, err);
 }
 
 rd_status rd_run_project_start(rd_run *run, rd_array *out, rd_error *err) {

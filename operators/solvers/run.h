@@ -69,6 +69,12 @@ rd_status rd_run_read(rd_run *run, rd_buffer *tally, rd_error *err);
 rd_status rd_run_on_image(const rd_run *run, rd_sweep_call pass, rd_error *err);
 rd_status rd_run_on_data(const rd_run *run, rd_sweep_call pass, rd_error *err);
 
+/* Applies an operator, and then does passes that leave `in` alone. Where the arrays are tiled,
+ * those start as soon as parts of `out` are ready. */
+typedef rd_status rd_passes_fn(rd_run *run, void *state, rd_error *err);
+rd_status rd_run_apply(rd_run *run, rd_op *op, rd_direction direction, const rd_array *in,
+                       rd_array *out, rd_passes_fn *then, void *state, rd_error *err);
+
 /* start.c: what the driver does before the solver begins. */
 rd_status rd_run_start(rd_run *run, const rd_problem *problem, bool weighs_by_counts,
                        rd_error *err);

@@ -83,20 +83,30 @@ static rd_status project_and_compare(rd_run *run, const rd_subsets *subsets, siz
     return compare(run, state, index, index > 0, err);
 }
 
+typedef struct {
+    const rd_subsets *subsets;
+    const char *kernel;
+} updating;
+
+static rd_status update(rd_run *run, void *state, rd_error *err) {
+    const updating *u = state;
+    return rd_run_on_image(
+        run,
+        (rd_sweep_call){.kernel = u->kernel,
+                        RD_ARGS(rd_array_in(u->subsets->update), rd_array_in(u->subsets->coverage),
+                                RD_RUN_REAL(run, run->options.relaxation), RD_RUN_BOUNDS(run),
+                                rd_array_arg(run->image))},
+        err);
+}
+
 rd_status rd_subsets_pass(rd_run *run, const rd_subsets *subsets, rd_compare_fn *compare,
                           void *state, const char *kernel, rd_error *err) {
     for (size_t i = 0; i < subsets->count; i++) {
         const rd_subset *subset = &subsets->items[i];
         if (subsets->count > 1)
             RD_CHECK(project_and_compare(run, subsets, i, compare, state, err));
-        RD_CHECK(rd_op_apply(subset->op, RD_ADJOINT, 1, subset->work, 0, subsets->update, err));
-        RD_CHECK(rd_run_on_image(
-            run,
-            (rd_sweep_call){.kernel = kernel,
-                            RD_ARGS(rd_array_in(subsets->update), rd_array_in(subsets->coverage),
-                                    RD_RUN_REAL(run, run->options.relaxation), RD_RUN_BOUNDS(run),
-                                    rd_array_arg(run->image))},
-            err));
+        RD_CHECK(rd_run_apply(run, subset->op, RD_ADJOINT, subset->work, subsets->update, update,
+                              &(updating){subsets, kernel}, err));
     }
     return subsets->count > 1 ? RD_OK : project_and_compare(run, subsets, 0, compare, state, err);
 }

@@ -83,7 +83,8 @@ static rd_sweep rows_of(const rd_run *run) {
 }
 
 /* `work` holds the image's projection. */
-static rd_status update_duals(rd_run *run, const tv *self, rd_error *err) {
+static rd_status update_duals(rd_run *run, void *state, rd_error *err) {
+    const tv *self = state;
     const double angle = run->options.direction * M_PI / 180;
     RD_CHECK(rd_run_on_image(
         run,
@@ -141,9 +142,8 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
     return update_duals(run, self, err);
 }
 
-static rd_status step(rd_run *run, void *state, rd_error *err) {
+static rd_status update_primals(rd_run *run, void *state, rd_error *err) {
     const tv *self = state;
-    RD_CHECK(rd_op_apply(run->op, RD_ADJOINT, 1, self->data_dual, 0, self->update, err));
     RD_CHECK(rd_run_on_image(
         run,
         (rd_sweep_call){.kernel = "tv_update_image",
@@ -161,8 +161,14 @@ static rd_status step(rd_run *run, void *state, rd_error *err) {
                                                          rd_array_arg(self->slope_pull[0]),
                                                          rd_array_arg(self->slope_pull[1]))},
                                  err));
-    RD_CHECK(rd_op_apply(run->op, RD_FORWARD, 1, run->image, 0, self->work, err));
-    return update_duals(run, self, err);
+    return RD_OK;
+}
+
+static rd_status step(rd_run *run, void *state, rd_error *err) {
+    const tv *self = state;
+    RD_CHECK(rd_run_apply(run, run->op, RD_ADJOINT, self->data_dual, self->update, update_primals,
+                          state, err));
+    return rd_run_apply(run, run->op, RD_FORWARD, run->image, self->work, update_duals, state, err);
 }
 
 static rd_status end(rd_run *run, rd_error *err) {

@@ -45,6 +45,17 @@ def test_tiles_give_the_same_volume(radond, tmp_path, parameters, cap):
     assert tiled_info["residual"] == pytest.approx(info["residual"], rel=1e-4)
 
 
+@pytest.mark.parametrize("method", ["tv", "cgls", "sart", "fista"])
+def test_sweeps_that_run_beside_a_projection_wait_for_its_tiles(radond, tmp_path, method):
+    """Here the room for tiles holds over 512 slices."""
+    np.save(tmp_path / "in.npy", np.random.default_rng(0).random((60, 400, 96), np.float32))
+    given = dict(CONE, method=method, size="400,40,40", center_row=201, source_origin=900,
+                 source_detector=1400)
+    whole, _ = solve(radond, tmp_path, **given)
+    tiled, info = solve(radond, tmp_path, max_device_memory="24M", **given)
+    assert info["tile_bytes"] > 512 * 6400 and relative_error(tiled, whole) < 2e-4
+
+
 def test_tiles_on_two_devices_and_with_gpu_kernels(radond, tmp_path):
     given = dict(CONE, method="tv", size="96,40,40")
     whole, _ = solve(radond, tmp_path, **given)

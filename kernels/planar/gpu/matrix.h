@@ -61,10 +61,11 @@ INLINE void pack_halves(global const float *in, global const uint *peaks, stack_
                     packed);
 }
 
-/* Starts to copy one octet of slices to local memory, or zeros in its place. */
-INLINE void start_copy(uint to, global const uint4 *from, bool exists) {
-    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                     "r"(exists ? 16 : 0));
+/* Starts to copy from[index], an octet of slices, to local memory, or zeros in its place. */
+INLINE void start_copy(uint to, global const uint4 *from, uint index, bool exists) {
+    __asm__ volatile("{.reg .b64 at; mad.wide.u32 at, %2, 16, %1;"
+                     "cp.async.cg.shared.global [%0], [at], 16, %3;}" ::"r"(to),
+                     "l"(from), "r"(index), "r"(exists ? 16 : 0));
 }
 
 INLINE void finish_copies(void) {

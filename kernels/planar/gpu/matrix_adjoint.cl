@@ -87,7 +87,7 @@ INLINE void start_copies(uint stage, global const uint4 *packed, local const out
     EACH(round, (WINDOW * OCTETS + COPIERS - 1) / COPIERS) {
         const int step = round * (COPIERS / OCTETS);
         if (step < WINDOW - unneeded - place)
-            start_copy(stage + step * SAMPLE_BYTES, packed + step * OCTETS,
+            start_copy(stage + step * SAMPLE_BYTES, packed, step * OCTETS,
                        (uint)(bin + step) < (uint)bins);
     }
 }

@@ -45,14 +45,15 @@ INLINE void start_copies(uint stage, global const uint4 *image, uint2 steps, int
     const uint id = get_local_id(0);
     const long edge = b->edge + first * b->slant;
     const int whole = edge >> RD_PLANAR_FRACTION_BITS, fraction = edge & FRACTION_MASK;
+    stage += id / OCTETS * SAMPLE_BYTES + id % OCTETS * 16;
+    image += id % OCTETS;
     EACH(round, ROOM * OCTETS / GROUP) {
         const int place = id / OCTETS + round * (GROUP / OCTETS), k = place / b->width;
         const uint column =
             whole + place % b->width + ((fraction + k * (int)b->slant) >> RD_PLANAR_FRACTION_BITS);
-        if (k < count)
-            start_copy(stage + place * SAMPLE_BYTES + id % OCTETS * 16,
-                       image + ((first + k) * steps.x + column * steps.y + id % OCTETS),
-                       column < (uint)columns);
+        start_copy(stage + round * GROUP / OCTETS * SAMPLE_BYTES, image,
+                   (first + k) * steps.x + column * steps.y,
+                   (k < count) & (column < (uint)columns));
     }
 }
 

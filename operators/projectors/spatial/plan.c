@@ -153,11 +153,11 @@ static bool plan_blocks(const rd_projection *p, const rd_survey *survey, rd_dire
 }
 
 /* NVIDIA's compiler fits a kernel to this many registers, from above or from below, unless it
- * has a reqd_work_group_size. Without denormals, its division is one instruction. */
+ * has a reqd_work_group_size. */
 static void add_registers(const rd_projection *p, int registers, rd_spatial_plan *plan) {
     if (p->dtype == RD_FLOAT32 &&
         strstr(rd_queue_info(p->queue)->extensions, "cl_nv_compiler_options"))
-        add_options(plan, " -cl-nv-maxrregcount=%d -cl-denorms-are-zero", registers);
+        add_options(plan, " -cl-nv-maxrregcount=%d", registers);
 }
 
 static bool plan_strips(const rd_projection *p, bool upright, rd_direction direction,
