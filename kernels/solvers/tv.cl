@@ -86,20 +86,38 @@ kernel void tv_compare(SWEEP, STEPS_FROM, const global real *projection, const g
     TALLY(squares, squares / 2);
 }
 
+/* An ellipse: its middle, and the matrix that makes it the unit circle, which is 0 for none. */
+typedef struct {
+    float column, row, matrix[4];
+} ellipse;
+
+/* What a unit of matter costs, in lambdas. */
+static inline vec cost_outside(ellipse e, axis y, cursor at) {
+    if (e.matrix[0] == 0 && e.matrix[1] == 0)
+        return ZERO;
+    const vec right = LANE_INDEX + ((real)at.column - e.column);
+    const real down = (real)(at.line % y.extent) - e.row;
+    const vec u = e.matrix[0] * right + e.matrix[1] * down,
+              v = e.matrix[2] * right + e.matrix[3] * down;
+    return u * u + v * v > 1 ? (vec)(0.5f) : ZERO;
+}
+
 /* The gradient's dual variable. In two dimensions field_z is null. */
 #define FIELD                                                                                      \
-    axis z, axis y, axis x, real z_scale, global real *field_z, global real *field_y,              \
-        global real *field_x
+    axis z, axis y, axis x, ellipse outline, real z_scale, global real *field_z,                   \
+        global real *field_y, global real *field_x
 
 kernel void tv_update_image(SWEEP, STEPS_FROM, FIELD, BOUNDS, const global real *backprojected,
                             global real *last_pull, global real *image) {
-    const real step = STEPS.image;
+    const steps own = STEPS;
     EACH {
         vec pull = GET(backprojected) + difference_adjoint(field_y, y, at) +
                    difference_adjoint(field_x, x, at);
         if (field_z)
             pull += z_scale * difference_adjoint(field_z, z, at);
-        PUT(image, bounded(GET(image) + descent(pull, step, last_pull, at), LOW, HIGH));
+        const vec moved = GET(image) + descent(pull, own.image, last_pull, at),
+                  toll = RELAXATION * own.image * own.lambda * cost_outside(outline, y, at);
+        PUT(image, bounded(moved - bounded(moved, -toll, toll), LOW, HIGH));
     }
 }
 
@@ -188,7 +206,7 @@ kernel void tv_update_field(SWEEP, STEPS_FROM, FIELD, SECOND_ORDER, int prior, r
             if (prior == TGV)
                 size += BEND_WEIGHT * update_bend(slope_y, slope_x, bend_yy, bend_xx, bend_xy, y, x,
                                                   step, BEND_WEIGHT * limit, at);
-            variation += widen(size);
+            variation += widen(size + cost_outside(outline, y, at) * fabs(GET(image)));
         }
     TALLY_ALL(variation * limit, 0, (vec)(limit), ZERO);
 }

@@ -110,6 +110,8 @@ static rd_status run_lane(void *context, size_t number, rd_error *err) {
         rd_context_attach(t->context, lane->queue = t->context->queue);
     if (st == RD_OK)
         rd_queue_mix_precision(lane->queue, t->plan->spec->mixes_precision);
+    if (st == RD_OK && t->pass->lanes > 1 && t->count > 1)
+        rd_queue_share_device(lane->queue);
     /* Each lane starts with a block of its own, so that every device gets work. */
     for (size_t index = number; st == RD_OK && index < t->count; index = t->next++)
         st = run_block(t, index, lane, err);

@@ -76,6 +76,14 @@ static inline bool rd_exam_is_asked(const rd_exam *exam, const char *name) {
     return rd_settings_says(&exam->asked->stated, name, "auto");
 }
 
+/* Whether `tv` is asked for, on one scan whose rays all count. */
+static inline bool rd_exam_judges_tv(const rd_exam *exam) {
+    const rd_order *asked = &exam->asked->order;
+    return rd_settings_says(asked->given, "method", "tv") &&
+           !rd_inputs_get(asked->inputs, "weights") &&
+           !rd_settings_get(asked->given, "time_series");
+}
+
 /* Whether a value is sought as a matter of course, rather than only overruled on clear proof. */
 static inline bool rd_exam_seeks(const rd_exam *exam, const char *name) {
     return rd_exam_is_asked(exam, name) ||

@@ -146,31 +146,37 @@ static rd_status look(rd_exam *exam, rd_error *err) {
     return rd_json_set(exam->document, "info", rd_report_json(exam->report), err);
 }
 
+static void hash_setting(rd_hash *hash, const rd_setting *setting) {
+    rd_hash_string(hash, setting->name);
+    rd_hash_string(hash, setting->value);
+}
+
 /* Empty when an input's version is not known. */
 static rd_digest memo_key(const rd_spec *spec, rd_scope scope, const rd_settings *settings) {
     static const char *const roles[] = {"data", "flat", "dark"};
     static const char *const others[] = {
-        "beam_hardening", "centers",    "time_series",     "method",  "margin", "size",
-        "volume_center",  "pixel_size", "slice_thickness", "binning", "lambda", "smoothing",
-        "prior",          "direction",  "anisotropy",      "noise",   "min",    "max"};
+        "beam_hardening", "centers",       "time_series", "method",          "margin",
+        "size",           "volume_center", "pixel_size",  "slice_thickness", "binning"};
     rd_hash hash;
     rd_hash_init(&hash);
     rd_hash_bytes(&hash, &scope, sizeof scope);
     rd_hash_string(&hash, rd_inputs_get(spec->order.inputs, "mask") ? "masked" : "");
     rd_hash_string(&hash, rd_inputs_get(spec->order.inputs, "weights") ? "weighted" : "");
-    /* These change what a solver is tried on. */
-    for (size_t i = 0; i < 2 && rd_settings_says(&spec->stated, "method", "tv"); i++)
-        rd_hash_string(&hash, rd_settings_get(&spec->stated, i ? "stripes" : "paganin"));
+    /* `tv` is tried on the scan as it is asked for, so nearly any setting may change its findings.
+     */
+    const rd_settings *stated = &spec->stated;
+    for (size_t i = 0; i < stated->count && rd_settings_says(stated, "method", "tv"); i++)
+        if (strcmp(stated->items[i].name, "slices") != 0 &&
+            strcmp(stated->items[i].name, "iterations") != 0)
+            hash_setting(&hash, &stated->items[i]);
     for (size_t i = 0; i < RD_COUNT(roles); i++) {
         const rd_dataset *input = rd_inputs_get(spec->order.inputs, roles[i]);
         if (input && !*input->version.hex)
             return input->version;
         rd_hash_string(&hash, input ? input->version.hex : "");
     }
-    for (size_t i = 0; i < settings->count; i++) {
-        rd_hash_string(&hash, settings->items[i].name);
-        rd_hash_string(&hash, settings->items[i].value);
-    }
+    for (size_t i = 0; i < settings->count; i++)
+        hash_setting(&hash, &settings->items[i]);
     for (size_t i = 0; i < RD_COUNT(others); i++)
         rd_hash_string(&hash, rd_settings_get(&spec->stated, others[i]));
     rd_hash_string(&hash, scope == RD_EXAMINE_CENTER ? spec->scan->options.slices : NULL);

@@ -100,7 +100,7 @@ static rd_status choose_rows(rd_exam *exam, rd_sample *like, rd_error *err) {
     const rd_geometry *g = exam->spec->scan->geometry;
     rd_sample shadows = {0};
     double contrast[RD_MOST_SAMPLE_ROWS] = {0}, most = 0;
-    size_t holding[RD_MOST_SAMPLE_ROWS] = {0}, count = 0, nearest = 0;
+    size_t holding[RD_MOST_SAMPLE_ROWS] = {0}, count = 0;
     RD_CHECK(rd_exam_shadows(exam, &shadows, err));
     for (size_t i = 0; i < shadows.rows; i++)
         most = fmax(most, contrast[i] = fmax(contrast_of(&shadows, i), 0));
@@ -112,16 +112,11 @@ static rd_status choose_rows(rd_exam *exam, rd_sample *like, rd_error *err) {
     *like =
         (rd_sample){.rows = RD_MIN(RD_MIN(count, affordable), (size_t)MOST_ROWS), .bins = g->bins};
     const size_t margin = count > 2 * like->rows ? count / 16 : 0;
-    for (size_t i = 0; i < like->rows; i++) {
+    for (size_t i = 0; i < like->rows; i++)
         like->row[i] = holding[margin + rd_spread_index(i, like->rows, count - 2 * margin)];
-        nearest = fabs((double)like->row[i] - g->center_row) <
-                          fabs((double)like->row[nearest] - g->center_row)
-                      ? i
-                      : nearest;
-    }
     if (!g->planar && g->center_row >= (double)holding[0] &&
         g->center_row <= (double)holding[RD_MAX(count, (size_t)1) - 1])
-        like->row[nearest] = (size_t)lround(g->center_row);
+        like->row[rd_sample_nearest(like, g->center_row)] = (size_t)lround(g->center_row);
     rd_sample_free(&shadows);
     return RD_OK;
 }

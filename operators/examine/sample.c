@@ -12,6 +12,14 @@ void rd_sample_free(rd_sample *sample) {
     *sample = (rd_sample){0};
 }
 
+size_t rd_sample_nearest(const rd_sample *sample, double row) {
+    size_t nearest = 0;
+    for (size_t i = 1; i < sample->rows; i++)
+        if (fabs((double)sample->row[i] - row) < fabs((double)sample->row[nearest] - row))
+            nearest = i;
+    return nearest;
+}
+
 rd_status rd_sample_new(const rd_sample *like, size_t frames, rd_sample *sample, rd_error *err) {
     free(sample->values);
     *sample = *like;

@@ -27,6 +27,8 @@ static inline size_t rd_spread_index(size_t i, size_t count, size_t total) {
     return count > 1 ? i * (total - 1) / (count - 1) : total / 2;
 }
 
+/* Which of its rows is nearest to this one of the window. */
+size_t rd_sample_nearest(const rd_sample *sample, double row);
 /* Gives *sample zeros for `frames` frames with the rows of `like`, which may be itself. */
 rd_status rd_sample_new(const rd_sample *like, size_t frames, rd_sample *sample, rd_error *err);
 /* Reads counts into it: the frames are spread over those of the stack that are in use. */

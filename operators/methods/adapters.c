@@ -143,11 +143,14 @@ static rd_status start_from_fbp(const rd_reconstruction *job, const rd_geometry 
 static rd_status coarsen(const rd_reconstruction *job, const rd_geometry *g, const rd_box *wanted,
                          rd_problem *problem, rd_op **region, rd_array **rest, rd_error *err) {
     rd_status st = RD_OK;
-    rd_array *estimate = NULL;
+    rd_array *own = NULL;
     RD_TRY(rd_region_projector_new(job->model, problem->op->queue, g, wanted,
                                    job->data->space.dtype, region, err));
-    RD_TRY(rd_array_like(problem->image, &estimate, err));
-    RD_TRY(rd_fbp.run(g, job->settings, job->data, estimate, NULL, err));
+    if (!rd_settings_says(job->settings, "start", "fbp")) {
+        RD_TRY(rd_array_like(problem->image, &own, err));
+        RD_TRY(rd_fbp.run(g, job->settings, job->data, own, NULL, err));
+    }
+    const rd_array *estimate = own ? own : problem->image;
     RD_TRY(rd_array_like(job->data, rest, err));
     RD_TRY(rd_array_copy(*rest, job->data, err));
     RD_TRY(rd_op_apply(problem->op, RD_FORWARD, -1, estimate, 1, *rest, err));
@@ -157,7 +160,7 @@ static rd_status coarsen(const rd_reconstruction *job, const rd_geometry *g, con
     problem->op = *region;
     problem->data = *rest;
 done:
-    rd_array_free(estimate);
+    rd_array_free(own);
     return st;
 }
 
@@ -195,7 +198,10 @@ static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, co
                           g->slice_thickness / g->pixel_size,
                           job->resume,
                           job->checkpoint,
-                          .resumption = job->resumption};
+                          .resumption = job->resumption,
+                          .pixel_size = g->pixel_size,
+                          .axis = {rd_middle(g->width) - g->volume_center[0] / g->pixel_size,
+                                   rd_middle(g->height) + g->volume_center[1] / g->pixel_size}};
     if (!is_tiled && !job->weights && !images[RD_IMAGE_MASK] && coarse_cost(g, wanted) < 1)
         RD_TRY(coarsen(job, g, wanted, &problem, &region, &rest, err));
     RD_TRY(rd_solve(solver, &problem, err));

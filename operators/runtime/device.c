@@ -80,6 +80,7 @@ rd_status rd_device_init(rd_device *device, cl_platform_id platform, cl_device_i
     pthread_mutex_init(&device->lock, NULL);
     pthread_mutex_init(&device->trial_lock, NULL);
     pthread_mutex_init(&device->bus_lock, NULL);
+    pthread_mutex_init(&device->turn_lock, NULL);
     pthread_mutex_init(&device->pool.lock, NULL);
     pthread_mutex_init(&device->programs.lock, NULL);
     pthread_cond_init(&device->programs.built, NULL);
@@ -114,6 +115,7 @@ void rd_device_destroy(rd_device *device) {
     pthread_mutex_destroy(&device->programs.lock);
     pthread_mutex_destroy(&device->pool.lock);
     rd_device_forget_verdicts(device);
+    pthread_mutex_destroy(&device->turn_lock);
     pthread_mutex_destroy(&device->bus_lock);
     pthread_mutex_destroy(&device->trial_lock);
     pthread_mutex_destroy(&device->lock);

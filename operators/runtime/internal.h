@@ -70,6 +70,7 @@ struct rd_device {
     rd_program_cache programs;
     pthread_mutex_t trial_lock; /* held while a verdict is worked out */
     pthread_mutex_t bus_lock;   /* held while pinned pages are copied */
+    pthread_mutex_t turn_lock;  /* held while a lane queues a long launch */
 
     pthread_mutex_t lock; /* for the rest */
     rd_known_verdict *verdicts;
@@ -130,7 +131,7 @@ struct rd_queue {
     struct rd_capture *capture;
     rd_report *report;
     bool mixes_precision;
-    bool gives_way; /* to short kernels on other queues, by running its own in small pieces */
+    bool shares_gpu; /* with other lanes of the same work */
     const rd_monitor *monitor;
     rd_pending pending[RD_MAX_PENDING]; /* the oldest first */
     size_t pending_count;

@@ -4,10 +4,15 @@
 #include "operators/runtime/compiled.h"
 
 #include <math.h>
+#include <time.h>
 
 #define PIECE_SECONDS 0.25
-#define SMALL_PIECE_SECONDS 0.015
-#define QUEUED_SECONDS 0.6 /* of work that is waiting or running on one queue */
+/* A GPU runs the kernels of all its queues in the order that they come. So queues that share it
+ * keep little waiting, and take turns at long launches: one lane's copies then meet another's
+ * kernels. */
+#define SHARED_PIECE_SECONDS 0.04
+#define LONGEST_WAIT_SECONDS 1 /* for a turn, which another request may hold */
+#define QUEUED_PIECES 2.4      /* that are waiting or running on one queue */
 /* The speed of a kernel that has not been timed: per unit of rd_call.work, and per core. */
 #define GPU_FIRST_GUESS 5e-10
 #define CPU_FIRST_GUESS 2e-8
@@ -91,21 +96,26 @@ static size_t cut(rd_dispatch *piece, size_t first, double wanted) {
     return held ? held : stride;
 }
 
+static double piece_seconds(const rd_queue *queue) {
+    return queue->shares_gpu ? SHARED_PIECE_SECONDS : PIECE_SECONDS;
+}
+
 /* Waits until the queue has room for `seconds` more, and fails if its work has been cancelled. */
 static rd_status make_room(rd_queue *queue, double seconds, rd_error *err) {
-    while (queue->pending_count > 0 && queue->pending_seconds + seconds > QUEUED_SECONDS)
+    while (queue->pending_count > 0 &&
+           queue->pending_seconds + seconds > QUEUED_PIECES * piece_seconds(queue))
         rd_queue_retire(queue, 1);
     if (rd_monitor_directive(queue->monitor) == RD_CANCEL)
         return rd_fail(err, RD_ECANCELLED, NULL, "the job was cancelled");
     return rd_queue_check(queue, err);
 }
 
-rd_status rd_dispatch_enqueue(rd_queue *queue, const rd_call *call, const rd_dispatch *dispatch,
-                              rd_error *err) {
+static rd_status enqueue_pieces(rd_queue *queue, const rd_call *call, const rd_dispatch *dispatch,
+                                rd_error *err) {
     const rd_device *device = queue->device;
     const size_t fewest =
         device->info.compute_units * (device->runs_on_host ? 1 : GPU_GROUPS_PER_UNIT);
-    const double longest = queue->gives_way ? SMALL_PIECE_SECONDS : PIECE_SECONDS;
+    const double longest = piece_seconds(queue);
     size_t groups = 1;
     for (int d = 0; d < 3; d++)
         groups *= dispatch->global[d] / dispatch->local[d];
@@ -126,4 +136,20 @@ rd_status rd_dispatch_enqueue(rd_queue *queue, const rd_call *call, const rd_dis
         queue->pending_seconds += launch->expected_seconds;
     }
     return RD_OK;
+}
+
+rd_status rd_dispatch_enqueue(rd_queue *queue, const rd_call *call, const rd_dispatch *dispatch,
+                              rd_error *err) {
+    pthread_mutex_t *turn = &queue->device->turn_lock;
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += LONGEST_WAIT_SECONDS;
+    const bool has_turn =
+        queue->shares_gpu &&
+        call->work * seconds_per_work(queue->device, dispatch->kernel) > SHARED_PIECE_SECONDS &&
+        pthread_mutex_timedlock(turn, &limit) == 0;
+    const rd_status st = enqueue_pieces(queue, call, dispatch, err);
+    if (has_turn)
+        pthread_mutex_unlock(turn);
+    return st;
 }

@@ -63,7 +63,7 @@ void rd_queue_close(rd_queue *queue) {
     queue->capture = NULL;
     queue->report = NULL;
     queue->monitor = NULL;
-    queue->gives_way = false;
+    queue->shares_gpu = false;
     queue->failure = CL_SUCCESS;
     pthread_mutex_lock(&device->lock);
     queue->next_closed = device->closed_queues[queue->kind];
@@ -129,6 +129,10 @@ void rd_queue_set_report(rd_queue *queue, rd_report *report) {
 
 void rd_queue_set_monitor(rd_queue *queue, const rd_monitor *monitor) {
     queue->monitor = monitor;
+}
+
+void rd_queue_share_device(rd_queue *queue) {
+    queue->shares_gpu = queue->info->is_gpu;
 }
 
 void rd_queue_mix_precision(rd_queue *queue, bool mixes) {

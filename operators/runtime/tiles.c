@@ -28,7 +28,7 @@ static rd_status open_queue(const lanes *all, size_t lane, rd_queue **out, rd_er
     queue->report = home->report;
     queue->monitor = home->monitor;
     queue->mixes_precision = home->mixes_precision;
-    queue->gives_way = all->follower;
+    rd_queue_share_device(queue);
     return RD_OK;
 }
 

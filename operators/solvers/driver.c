@@ -30,11 +30,26 @@ static const rd_param params[] = {
 const rd_param_group rd_iteration_params = {"Iterative methods", params,
                                             sizeof(rd_iteration_options)};
 
+static rd_status take_outline(const rd_solver *solver, rd_solver_options *own, rd_error *err) {
+    const size_t count = own->outline.count;
+    const double *given = own->outline.values;
+    const bool is_valid = (count == 3 || (count == 5 && given[3] > 0)) && given[2] > 0;
+    if (is_valid)
+        own->ellipse = (rd_ellipse){given[0], given[1], given[2], given[count == 5 ? 3 : 2],
+                                    count == 5 ? given[4] : 0};
+    rd_params_free(&solver->params, own);
+    return is_valid || !count
+               ? RD_OK
+               : rd_fail(err, RD_EINVALID, "outline",
+                         "outline must be X,Y,RADIUS or X,Y,A,B,ANGLE, with lengths above 0");
+}
+
 rd_status rd_solver_read(const rd_solver *solver, const rd_settings *settings,
                          rd_iteration_options *shared, rd_solver_options *own, rd_error *err) {
     *own = (rd_solver_options){0};
     RD_CHECK(rd_params_read(&rd_iteration_params, settings, shared, err));
     RD_CHECK(rd_params_read(&solver->params, settings, own, err));
+    RD_CHECK(take_outline(solver, own, err));
     shared->min = isnan(shared->min) ? -INFINITY : shared->min;
     shared->max = isnan(shared->max) ? INFINITY : shared->max;
     if (shared->min > shared->max)
@@ -233,6 +248,11 @@ rd_status rd_solve(const rd_solver *solver, const rd_problem *problem, rd_error 
     RD_CHECK(rd_solver_read(solver, problem->settings, &shared, &own, err));
     if (isnan(own.slice_spacing))
         own.slice_spacing = problem->slice_spacing > 0 ? problem->slice_spacing : 1;
+    const rd_ellipse e = own.ellipse;
+    if (e.a > 0)
+        own.ellipse = (rd_ellipse){problem->axis[0] + e.x / problem->pixel_size,
+                                   problem->axis[1] - e.y / problem->pixel_size,
+                                   e.a / problem->pixel_size, e.b / problem->pixel_size, -e.angle};
     const bool separable = problem->separable && !rd_solver_couples_slices(solver, &own);
     driver d = {.run = {.kernels = solver->kernels,
                         .op = problem->op,

@@ -29,14 +29,22 @@ typedef struct {
     /* Where `op` and `data` stand in for a costlier problem: its own, for measuring the noise. */
     rd_op *exact_op;
     const rd_array *exact_data;
+    double pixel_size, axis[2]; /* for an `outline`: the column and the row where x and y are 0 */
 } rd_problem;
 
 typedef struct rd_run rd_run;
+
+/* The half-axis a, which is 0 for no ellipse, is `angle` degrees from x towards y. */
+typedef struct {
+    double x, y, a, b, angle;
+} rd_ellipse;
 
 /* Every solver's own parameters; its table has rows for those that it takes. */
 typedef struct {
     int iterations, subsets, tv_dimensions, prior;
     double relaxation, lambda, smoothing, slice_spacing, direction, anisotropy;
+    rd_numbers outline; /* rd_solver_read moves it into `ellipse` */
+    rd_ellipse ellipse; /* a solver gets it in columns and rows */
 } rd_solver_options;
 
 typedef struct {

@@ -25,6 +25,7 @@ typedef struct {
     rd_buffer *curvature, *energy, *roughness, *response;
     rd_difference_axis axes[AXES];
     double z_scale;
+    float outline[6]; /* as in tv.cl */
 } tv;
 
 static bool couples_slices(const rd_solver_options *options) {
@@ -71,8 +72,8 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
 /* The parameters say what the kernel does with those arrays. */
 #define FIELD(as)                                                                                  \
     RD_BITS(self->axes[0]), RD_BITS(self->axes[1]), RD_BITS(self->axes[2]),                        \
-        RD_RUN_REAL(run, self->z_scale), as(self->field[0]), as(self->field[1]),                   \
-        as(self->field[2])
+        RD_BITS(self->outline), RD_RUN_REAL(run, self->z_scale), as(self->field[0]),               \
+        as(self->field[1]), as(self->field[2])
 
 #define SECOND_ORDER(slope_as, bend_as)                                                            \
     slope_as(self->slope[0]), slope_as(self->slope[1]), bend_as(self->bend[0]),                    \
@@ -106,11 +107,19 @@ static rd_status update_duals(rd_run *run, void *state, rd_error *err) {
         err);
 }
 
+static void map_outline(const rd_ellipse *e, float map[6]) {
+    const double c = cos(e->angle * M_PI / 180), s = sin(e->angle * M_PI / 180);
+    const double terms[] = {e->x, e->y, c / e->a, s / e->a, -s / e->b, c / e->b};
+    for (size_t i = 0; i < RD_COUNT(terms) && e->a > 0; i++)
+        map[i] = (float)terms[i];
+}
+
 static rd_status begin(rd_run *run, void *state, rd_error *err) {
     tv *self = state;
     const rd_space *space = &run->image->space;
     for (int i = 0; i < AXES; i++)
         self->axes[i] = rd_difference_along(space, space->rank - AXES + i);
+    map_outline(&run->options.ellipse, self->outline);
     const bool across_slices =
         !run->separable && run->options.tv_dimensions != 2 && self->axes[0].extent > 1;
     self->z_scale = across_slices ? 1 / run->options.slice_spacing : 0;
@@ -195,6 +204,11 @@ static const rd_param params[] = {
      .help = "For prior=directional: the direction of the fibres or layers, from x towards y"},
     {RD_DOUBLE(rd_solver_options, anisotropy), .fallback = "5", RD_RANGE(1, 1000), .needs = "prior",
      .help = "For prior=directional: how many times less a change across that direction costs"},
+    {RD_NUMBERS(rd_solver_options, outline), RD_RANGE(-1e30, 1e30), .keyword = "auto|none",
+     .automatic = "auto: what the shadows' edges show, in an arc of under 150 degrees",
+     .help = "X,Y,RADIUS or X,Y,A,B,ANGLE: a circle or an ellipse, from the axis and in "
+             "pixel_size's unit, "
+             "outside which matter is put only where the data demands it"},
     {RD_INT(rd_solver_options, tv_dimensions), RD_RANGE(2, 3),
      .automatic = "2 where slices are independent, as in parallel and fan beam; otherwise 3",
      .help = "2 smooths within slices; 3 smooths across them too"},

@@ -26,6 +26,7 @@ typedef struct {
     rd_settings settings;
     rd_geometry *geometry;
     rd_op *projector;
+    rd_reusable kept; /* the same, for the solver */
     rd_array *data, *weights, *image, *misses;
     float *values;
 } trial;
@@ -46,7 +47,8 @@ static rd_status make_geometry(const rd_spec *spec, trial *t, rd_error *err) {
 
 static rd_status set_up(rd_exam *exam, const rd_spec *spec, const rd_box *row, trial *t,
                         rd_error *err) {
-    static const char *const kept[] = {"prior", "direction", "anisotropy", "noise", "min", "max"};
+    static const char *const kept[] = {"prior", "direction", "anisotropy", "noise",
+                                       "min",   "max",       "outline"};
     for (size_t i = 0; i < RD_COUNT(kept); i++)
         if (rd_settings_get(&spec->settings, kept[i]) &&
             !rd_inputs_get(spec->order.inputs, kept[i]))
@@ -58,7 +60,7 @@ static rd_status set_up(rd_exam *exam, const rd_spec *spec, const rd_box *row, t
     const rd_model *model = !g->divergent && g->width > LARGE_SLICE && g->views > LARGE_SLICE
                                 ? &rd_fourier_model
                                 : rd_models[0];
-    RD_CHECK(model->create(model, exam->queue, g, RD_FLOAT32, &t->projector, err));
+    RD_CHECK(rd_kept_projector(&t->kept, model, exam->queue, g, RD_FLOAT32, &t->projector, err));
     const size_t rays = rd_space_count(&t->projector->range);
     RD_CHECK(RD_ALLOC(t->values, rays, err));
     RD_CHECK(rd_array_new(exam->queue, &t->projector->range, "examined", &t->data, err));
@@ -71,7 +73,8 @@ static rd_status set_up(rd_exam *exam, const rd_spec *spec, const rd_box *row, t
     RD_CHECK(rd_array_write(t->data, t->values, err));
     for (size_t i = 0; i < rays; i++)
         t->values[i] = !is_held_out(g, i);
-    t->job = (rd_reconstruction){g, model, &t->settings, t->data, .weights = t->weights};
+    t->job = (rd_reconstruction){
+        g, model, &t->settings, t->data, .weights = t->weights, .projector = &t->kept};
     return rd_array_write(t->weights, t->values, err);
 }
 
@@ -112,11 +115,10 @@ static rd_status choose(rd_exam *exam, const rd_spec *spec, rd_error *err) {
     const rd_geometry *g = spec->scan->geometry;
     RD_CHECK(rd_exam_rows(exam, err));
     const rd_sample *holding = &exam->rows.views;
-    size_t row = holding->row[holding->rows / 2];
-    for (size_t i = 0; i < holding->rows && !g->planar; i++)
-        if (fabs((double)holding->row[i] - exam->spec->scan->geometry->center_row) <
-            fabs((double)row - exam->spec->scan->geometry->center_row))
-            row = holding->row[i];
+    const size_t row =
+        holding
+            ->row[g->planar ? holding->rows / 2
+                            : rd_sample_nearest(holding, exam->spec->scan->geometry->center_row)];
     const rd_box box = {{0, RD_MIN(row / spec->scan->recording.window.row_binning, g->rows - 1), 0},
                         {g->views, 1, g->bins}};
     if (g->views < FEWEST_VIEWS ||
@@ -137,6 +139,7 @@ done:
     rd_array_free(t.image);
     rd_array_free(t.weights);
     rd_array_free(t.data);
+    rd_reusable_clear(&t.kept);
     rd_op_release(t.projector);
     rd_geometry_free(t.geometry);
     rd_settings_free(&t.settings);
@@ -145,12 +148,9 @@ done:
 }
 
 static rd_status look(rd_exam *exam, rd_error *err) {
-    const rd_order *asked = &exam->asked->order;
     const rd_geometry *g = exam->asked->scan->geometry;
-    if (!rd_settings_says(asked->given, "method", "tv") ||
-        !rd_spec_is_open(exam->asked, "lambda") || !rd_spec_is_open(exam->asked, "smoothing") ||
-        rd_inputs_get(asked->inputs, "weights") || rd_settings_get(asked->given, "time_series") ||
-        !(g->planar || (g->angles && g->pitch == 0)))
+    if (!rd_exam_judges_tv(exam) || !rd_spec_is_open(exam->asked, "lambda") ||
+        !rd_spec_is_open(exam->asked, "smoothing") || !(g->planar || (g->angles && g->pitch == 0)))
         return RD_OK;
     rd_spec *spec = NULL;
     RD_CHECK(rd_exam_resolve_asked(exam, &spec, err));

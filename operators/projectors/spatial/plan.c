@@ -164,8 +164,9 @@ static bool plan_strips(const rd_projection *p, bool upright, rd_direction direc
                         rd_spatial_plan *plan) {
     const rd_device_info *device = rd_queue_info(p->queue);
     const line_shape out = output_of(p, direction);
-    const size_t sums = upright && out.length > 4 * WARP ? 8 : 2;
-    const size_t lines = RD_MIN(device->max_group_size / WARP, 8);
+    const size_t strips = rd_ceil_div(out.length, 8 * WARP);
+    const size_t sums = !upright || out.length <= 4 * WARP ? 2 : strips % 2 ? 8 : 16;
+    const size_t lines = RD_MIN(device->max_group_size / WARP, upright ? 4 : 8);
     const size_t bundle = direction == RD_FORWARD ? BUNDLED_VIEWS : 1;
     if (lines == 0)
         return false;
@@ -173,7 +174,7 @@ static bool plan_strips(const rd_projection *p, bool upright, rd_direction direc
     add_options(plan, " -DSTRIP=%d -DSUMS=%zu -DBUNDLE=%zu", WARP, sums, bundle);
     /* Room to have most of a step's loads in flight together; or, where each ray has its own, room
      * for many groups. */
-    add_registers(p, upright ? 80 : 40, plan);
+    add_registers(p, !upright ? 40 : sums == 16 ? 168 : 80, plan);
     plan->local[0] = WARP;
     plan->local[1] = lines;
     plan->local[2] = 1;
@@ -259,8 +260,8 @@ static bool plan_tiles(const rd_projection *p, const rd_survey *survey, rd_spati
                 room.pitch, survey->upright);
     add_options(plan, " -DLEVEL=%d -DLOADS=%d -DBATCH=%d", survey->upright || survey->level,
                 RUN_ROWS, HELD_VIEWS);
-    /* With three groups on a unit, two can sum while one copies its window. */
-    add_registers(p, 80, plan);
+    /* With three or four groups on a unit, the others can sum while one copies its window. */
+    add_registers(p, p->weights != RD_WEIGHTS_JOSEPH && survey->upright ? 64 : 80, plan);
     plan->local[0] = shape->side * shape->side;
     plan->local[1] = plan->local[2] = 1;
     plan->global[0] = plan->local[0] * rd_ceil_div(g->width, shape->side);
