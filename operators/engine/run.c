@@ -8,6 +8,7 @@
 
 /* The share of the progress that each pass before the last stands for. */
 #define PREPARING 0.1
+#define PIECE_SECONDS 0.05 /* that a lane's short kernels wait behind another's long ones */
 
 typedef struct {
     rd_plan *plan;
@@ -111,7 +112,7 @@ static rd_status run_lane(void *context, size_t number, rd_error *err) {
     if (st == RD_OK)
         rd_queue_mix_precision(lane->queue, t->plan->spec->mixes_precision);
     if (st == RD_OK && t->pass->lanes > 1 && t->count > 1)
-        rd_queue_share_device(lane->queue);
+        rd_queue_share_device(lane->queue, PIECE_SECONDS);
     /* Each lane starts with a block of its own, so that every device gets work. */
     for (size_t index = number; st == RD_OK && index < t->count; index = t->next++)
         st = run_block(t, index, lane, err);

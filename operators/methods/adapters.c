@@ -31,12 +31,14 @@ rd_status rd_run_analytic(const rd_method *method, const rd_reconstruction *job,
 }
 
 /* An iteration's cost with coarse surroundings, as a share; 1 where they would not serve. They rest
- * on FBP, which needs a half turn with about as many different views as bins. */
-static double coarse_cost(const rd_geometry *g, const rd_box *wanted) {
+ * on FBP, which needs a half turn with about as many different views as bins, and knows no weights
+ * or mask. */
+static double coarse_cost(const rd_geometry *g, const rd_box *wanted, bool has_weights_or_mask) {
     double data_copies = 0, volume_copies = 0;
     rd_error ignored;
     const double cost = rd_region_cost(g, wanted);
-    if (cost == 1 || !g->angles || rd_fbp.plan(g, &data_copies, &volume_copies, &ignored))
+    if (cost == 1 || has_weights_or_mask || !g->angles ||
+        rd_fbp.plan(g, &data_copies, &volume_copies, &ignored))
         return 1;
     const double half_turns = fabs(g->angles[g->views - 1] - g->angles[0]) / M_PI;
     return half_turns > 0.98 &&
@@ -59,7 +61,9 @@ rd_status rd_plan_iterative(const rd_method *method, const rd_geometry *geometry
     rd_box wanted;
     RD_CHECK(rd_margin_add(geometry, settings, &solved, &wanted, err));
     const double growth = rd_geometry_updates(solved) / rd_geometry_updates(geometry);
-    const double share = coarse_cost(solved, &wanted), cost = growth * share;
+    const double share = coarse_cost(solved, &wanted,
+                                     shared.mask || rd_settings_get(settings, "weights")),
+                 cost = growth * share;
     const double least_tile_room = rd_tiled_least_room(solved, RD_FLOAT32);
     rd_geometry_free(solved);
     const bool is_coupled = !geometry->planar || rd_solver_couples_slices(solver, &own);
@@ -202,7 +206,7 @@ static rd_status solve(const rd_solver *solver, const rd_reconstruction *job, co
                           .pixel_size = g->pixel_size,
                           .axis = {rd_middle(g->width) - g->volume_center[0] / g->pixel_size,
                                    rd_middle(g->height) + g->volume_center[1] / g->pixel_size}};
-    if (!is_tiled && !job->weights && !images[RD_IMAGE_MASK] && coarse_cost(g, wanted) < 1)
+    if (!is_tiled && coarse_cost(g, wanted, job->weights || images[RD_IMAGE_MASK]) < 1)
         RD_TRY(coarsen(job, g, wanted, &problem, &region, &rest, err));
     RD_TRY(rd_solve(solver, &problem, err));
 done:

@@ -16,7 +16,7 @@ enum {
     GOOD_ROWS = 256,
     GOOD_VIEWS = 256,
     GRANULE = 32,
-    FEWEST_TILES = 16 /* for the lanes and a follower to overlap */
+    FEWEST_TILES = 8 /* for the lanes and a follower to overlap */
 };
 
 typedef struct {

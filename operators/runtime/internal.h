@@ -131,7 +131,7 @@ struct rd_queue {
     struct rd_capture *capture;
     rd_report *report;
     bool mixes_precision;
-    bool shares_gpu; /* with other lanes of the same work */
+    double shared_piece_seconds; /* above 0 where other lanes of the same work share a GPU */
     const rd_monitor *monitor;
     rd_pending pending[RD_MAX_PENDING]; /* the oldest first */
     size_t pending_count;

@@ -10,7 +10,6 @@
 /* A GPU runs the kernels of all its queues in the order that they come. So queues that share it
  * keep little waiting, and take turns at long launches: one lane's copies then meet another's
  * kernels. */
-#define SHARED_PIECE_SECONDS 0.04
 #define LONGEST_WAIT_SECONDS 1 /* for a turn, which another request may hold */
 #define QUEUED_PIECES 2.4      /* that are waiting or running on one queue */
 /* The speed of a kernel that has not been timed: per unit of rd_call.work, and per core. */
@@ -97,7 +96,7 @@ static size_t cut(rd_dispatch *piece, size_t first, double wanted) {
 }
 
 static double piece_seconds(const rd_queue *queue) {
-    return queue->shares_gpu ? SHARED_PIECE_SECONDS : PIECE_SECONDS;
+    return queue->shared_piece_seconds > 0 ? queue->shared_piece_seconds : PIECE_SECONDS;
 }
 
 /* Waits until the queue has room for `seconds` more, and fails if its work has been cancelled. */
@@ -145,8 +144,8 @@ rd_status rd_dispatch_enqueue(rd_queue *queue, const rd_call *call, const rd_dis
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_sec += LONGEST_WAIT_SECONDS;
     const bool has_turn =
-        queue->shares_gpu &&
-        call->work * seconds_per_work(queue->device, dispatch->kernel) > SHARED_PIECE_SECONDS &&
+        queue->shared_piece_seconds > 0 &&
+        call->work * seconds_per_work(queue->device, dispatch->kernel) > piece_seconds(queue) &&
         pthread_mutex_timedlock(turn, &limit) == 0;
     const rd_status st = enqueue_pieces(queue, call, dispatch, err);
     if (has_turn)

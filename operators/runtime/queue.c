@@ -63,7 +63,7 @@ void rd_queue_close(rd_queue *queue) {
     queue->capture = NULL;
     queue->report = NULL;
     queue->monitor = NULL;
-    queue->shares_gpu = false;
+    queue->shared_piece_seconds = 0;
     queue->failure = CL_SUCCESS;
     pthread_mutex_lock(&device->lock);
     queue->next_closed = device->closed_queues[queue->kind];
@@ -131,8 +131,8 @@ void rd_queue_set_monitor(rd_queue *queue, const rd_monitor *monitor) {
     queue->monitor = monitor;
 }
 
-void rd_queue_share_device(rd_queue *queue) {
-    queue->shares_gpu = queue->info->is_gpu;
+void rd_queue_share_device(rd_queue *queue, double piece_seconds) {
+    queue->shared_piece_seconds = queue->info->is_gpu ? piece_seconds : 0;
 }
 
 void rd_queue_mix_precision(rd_queue *queue, bool mixes) {

@@ -28,5 +28,6 @@ void rd_queue_set_monitor(rd_queue *queue, const rd_monitor *monitor);
 void rd_queue_mix_precision(rd_queue *queue, bool mixes);
 bool rd_queue_mixes_precision(const rd_queue *queue);
 void rd_queue_note_mixed_precision(rd_queue *queue);
-/* Says, until it is closed, that other lanes of the same work use its device too. */
-void rd_queue_share_device(rd_queue *queue);
+/* Says, until it is closed, that other lanes of the same work use its device too. On a GPU its
+ * launches then run in pieces of that length, between which theirs can start. */
+void rd_queue_share_device(rd_queue *queue, double piece_seconds);

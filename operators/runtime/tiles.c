@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#define PIECE_SECONDS 0.015 /* that each of a follower's tiles waits for the device */
 enum { MOST_LANES = 32, POLL_MICROSECONDS = 500 };
 
 typedef struct rd_lanes {
@@ -28,7 +29,7 @@ static rd_status open_queue(const lanes *all, size_t lane, rd_queue **out, rd_er
     queue->report = home->report;
     queue->monitor = home->monitor;
     queue->mixes_precision = home->mixes_precision;
-    rd_queue_share_device(queue);
+    rd_queue_share_device(queue, PIECE_SECONDS);
     return RD_OK;
 }
 

@@ -176,8 +176,23 @@ static rd_status plan_checkpoints(rd_spec *spec, rd_volume_work *v, rd_error *er
     return RD_OK;
 }
 
+/* An array that is sent with a request has no setting, so the method is told of it by one. */
+static rd_status plan_method(const rd_spec *spec, rd_volume_work *v, rd_error *err) {
+    static const char *const arrays[] = {"mask", "weights"};
+    rd_status st = RD_OK;
+    rd_settings settings = {0};
+    RD_TRY(rd_settings_fill(&settings, &spec->settings, err));
+    for (size_t i = 0; i < RD_COUNT(arrays); i++)
+        if (rd_inputs_get(spec->order.inputs, arrays[i]))
+            RD_TRY(rd_settings_set(&settings, arrays[i], arrays[i], err));
+    RD_TRY(v->method->plan(v->method, spec->scan->geometry, &settings, &v->demands, err));
+done:
+    rd_settings_free(&settings);
+    return st;
+}
+
 static rd_status resolve_method(rd_spec *spec, rd_volume_work *v, rd_error *err) {
-    RD_CHECK(v->method->plan(v->method, spec->scan->geometry, &spec->settings, &v->demands, err));
+    RD_CHECK(plan_method(spec, v, err));
     if (v->demands.iterations > spec->engine->options.max_iterations)
         return rd_fail(err, RD_ETOOBIG, "iterations",
                        "iterations=%d is past the limit of %d (--max-iterations)",
