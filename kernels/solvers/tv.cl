@@ -43,24 +43,27 @@ typedef struct {
 /* With no `roughness`, lambda is given. */
 #define STEPS_FROM                                                                                 \
     real lambda, const global totals *roughness, const global totals *response,                    \
-        const global totals *curvature, const global totals *energy, real pixels,                  \
+        const global totals *curvature, const global totals *energy, real pixels, real rays,       \
         real gradient_norm
 #define STEPS                                                                                      \
-    steps_of(group_of(s), lambda, roughness, response, curvature, energy, pixels, gradient_norm)
+    steps_of(group_of(s), lambda, roughness, response, curvature, energy, pixels, rays,            \
+             gradient_norm)
 
 static inline wide mean_of(const global totals *found, ulong group) {
     return share(found[group].sum, found[group].other_sum);
 }
 
 /* Any positive steps of the dual variables converge. The quickest grow with lambda's `strength`
- * beside a typical backprojected value. */
+ * beside a typical backprojected value; and the data's is larger the better the rays fix the image.
+ */
 static inline steps steps_of(ulong group, STEPS_FROM) {
     if (roughness)
         lambda = mean_of(roughness, group) * sqrt(mean_of(response, group));
     const real most = curvature[group].max;
     const real strength =
         min(share(lambda, sqrt(most) * sqrt(energy[group].sum / pixels)), (wide)0.125f);
-    const real data = max(0.8f * sqrt(strength), (real)0.008f), field = 8 * strength;
+    const real data = max(0.8f * sqrt(strength), 0.04f * clamp(rays / pixels, (real)0.2f, (real)1)),
+               field = 8 * strength;
     return (steps){lambda, most, data, field * most / gradient_norm,
                    share(1, (data + field) * most)};
 }

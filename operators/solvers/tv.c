@@ -67,6 +67,7 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
     RD_RUN_REAL(run, run->options.lambda), RD_BUF(self->roughness), RD_BUF(self->response),        \
         RD_BUF(self->curvature), RD_BUF(self->energy),                                             \
         RD_RUN_REAL(run, (double)rd_space_count(&run->image->space) / (double)run->groups),        \
+        RD_RUN_REAL(run, (double)rd_space_count(&run->data->space) / (double)run->groups),         \
         RD_RUN_REAL(run, (run->options.prior == TGV ? 12 : 8) + 4 * self->z_scale * self->z_scale)
 
 /* The parameters say what the kernel does with those arrays. */
@@ -188,7 +189,7 @@ static rd_status end(rd_run *run, rd_error *err) {
 }
 
 static const rd_param params[] = {
-    {RD_ITERATIONS(200)},
+    {RD_ITERATIONS(150)},
     {RD_DOUBLE(rd_solver_options, lambda), .automatic = "the noise in the data, times `smoothing`",
      RD_RANGE(0, 1e30), .common = true,
      .help = "The weight of the total variation: more gives a flatter image. The answer states the "

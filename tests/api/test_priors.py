@@ -39,6 +39,49 @@ def test_a_prior_beats_tv_on_its_own_kind(prior, image, more):
         distance(package.reconstruct(rays, **given), image))
 
 
+@pytest.mark.parametrize("smoothing", [0.3, 30])
+def test_tv_converges_in_its_default_iterations_at_any_weight(smoothing):
+    rays, given = scan_of(DISC * 1.0, 1, angles=60), dict(method="tv", size=48, smoothing=smoothing)
+    assert distance(package.reconstruct(rays, **given),
+                    package.reconstruct(rays, iterations=3000, **given)) < 0.005
+
+
+SHORT_ARC = dict(angles=np.linspace(-25, 25, 50), bins=64)
+
+
+@pytest.mark.parametrize("beam", [{}, dict(type="fan", source_origin=40, source_detector=80)])
+def test_a_short_arc_shows_an_ellipse(tmp_path, beam):
+    """It is off the axis and turned, the pixels are 0.5 wide, and the image is off the axis too."""
+    y, x = np.mgrid[15.95:-16:-0.1, -15.95:16:0.1]
+    turned = ((x - 1.5) + 1j * (y + 1)) * np.exp(-1j * np.radians(100))
+    ellipse = 1.0 * (np.hypot(turned.real / 10, turned.imag / 8) < 1)
+    given = dict(beam, angles=SHORT_ARC["angles"], detector_spacing=1 if beam else 0.5)
+    rays = package.forward(ellipse, pixel_size=0.1, bins=64, **given)
+    given.update(method="tv", min=0, size=56, pixel_size=0.5, volume_center=(1, -1, 0))
+    found = package.reconstruct(rays, output=tmp_path / "x.npy", **given)["parameters"]["outline"]
+    assert found[:4] == pytest.approx([1.5, -1, 10, 8], abs=0.7)
+    assert found[4] % 180 == pytest.approx(100, abs=6)
+    right = ellipse[30:310, 30:310].reshape(56, 5, 56, 5).mean(axis=(1, 3))
+    assert distance(np.load(tmp_path / "x.npy"), right) < 0.92 * distance(
+        package.reconstruct(rays, outline="none", **given), right)
+
+
+@pytest.mark.parametrize("image", [
+    (np.hypot(X, Y) < 15) + (np.hypot(X, Y - 21) < 2.2), abs(X) + abs(Y) < 20,
+    np.maximum(3 * abs(X), abs(Y)) < 20, np.stack([np.hypot(X, Y) < r for r in (21, 9, 9, 9, 9)]),
+], ids=["a rod in the shadow", "corners that rays graze", "a slab", "one wider slice"])
+def test_an_outline_loses_nothing_that_it_cannot_see(image):
+    rays, given = scan_of(image * 1.0, 0.05, **SHORT_ARC), dict(SHORT_ARC, method="tv", size=48, min=0)
+    assert distance(package.reconstruct(rays, **given), image) < 1.1 * distance(
+        package.reconstruct(rays, outline="none", **given), image)
+
+
+@pytest.mark.parametrize("outline", ["1,2", "0,0,0", "0,0,3,-1,0"])
+def test_an_outline_must_be_a_circle_or_an_ellipse(outline):
+    with pytest.raises(package.RadondError, match="X,Y,RADIUS"):
+        package.reconstruct(scan_of(DISC * 1.0, angles=8), method="tv", outline=outline)
+
+
 def test_poisson_weights_help_behind_dense_parts():
     image = 0.02 * DISC + 0.3 * (np.hypot(X - 8, Y) < 4) + 0.3 * (np.hypot(X + 8, Y) < 4)
     photons = np.random.default_rng(0).poisson(3000 * np.exp(-scan_of(image, angles=90)))

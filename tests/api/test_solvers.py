@@ -78,7 +78,7 @@ def test_the_default_weight_suits_a_foam(server, views, noise):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("disc, score", [("01a", 0.97), ("04a", 0.88)])
+@pytest.mark.parametrize("disc, score", [("01a", 0.99), ("04a", 0.95), ("07a", 0.67)])
 def test_tv_finds_the_holes_from_a_limited_arc(server, disc, score):
     otsu = pytest.importorskip("skimage.filters").threshold_otsu
     sinogram, angles, mask = (data_file(f"scans/helsinki/{disc}_{part}")

@@ -18,7 +18,7 @@ enum {
 };
 /* Views are predicted best with a little less smoothing than the picture wants; and a choice far
  * from the noise's own scale is partly chance. Both are in doublings. */
-static const double BIAS = 0.25, TRUST = 0.85;
+static const double BIAS = 0.2, TRUST = 0.8;
 
 /* The slice, once for each fold. */
 typedef struct {
@@ -86,8 +86,11 @@ static rd_status measure(trial *t, int doublings, double *miss, rd_error *err) {
     RD_CHECK(rd_op_apply(t->projector, RD_FORWARD, 1, t->image, -1, t->misses, err));
     RD_CHECK(rd_array_read(t->misses, t->values, err));
     *miss = 0;
+    /* A view's fine detail counts for more in the picture than its broad shape. */
     for (size_t i = 0; i < rd_space_count(&t->misses->space); i++)
-        *miss += is_held_out(t->geometry, i) ? fabsf(t->values[i]) : 0;
+        if (i % t->geometry->bins > 0 && is_held_out(t->geometry, i))
+            *miss += pow(t->values[i] - 0.5 * t->values[i - 1], 2);
+    *miss = log(*miss);
     return RD_OK;
 }
 
