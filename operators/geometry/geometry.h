@@ -49,11 +49,17 @@ typedef struct {
 typedef struct {
     size_t views, rows, bins;
     size_t depth, height, width;
-    rd_detector_window window;       /* if one will be applied, the default volume fits it */
-    size_t max_dimension;            /* the limit on every size: --max-dimension */
-    bool fits_scan;                  /* the default volume holds all that the scan measures */
-    bool unrolls_rows, unrolls_cone; /* rolled projections will be resampled, in these beams */
+    rd_detector_window window; /* if one will be applied, the default volume fits it */
+    size_t max_dimension;      /* the limit on every size: --max-dimension */
+    bool fits_scan;            /* the default volume holds all that the scan measures */
+    /* Rolled projections will be resampled: in parallel beam; and in cone beam up to this many
+     * degrees. */
+    bool unrolls_rows;
+    double unrolls_cone;
 } rd_extents;
+
+/* Resampling makes up the detector's corners, which a solver would take for data. */
+enum { RD_MOST_UNROLLED = 15, RD_MOST_UNROLLED_FOR_SOLVERS = 2 };
 
 extern const rd_param_group rd_geometry_params;
 

@@ -74,8 +74,9 @@ static rd_status measure_cone(rd_geometry_draft *draft, rd_error *err) {
     rd_geometry *g = draft->geometry;
     const double *tilt = g->detector_tilt;
     RD_CHECK(read_tilt(draft, 3, err));
-    g->is_unrolled = draft->known->unrolls_cone && fabs(tilt[0]) <= 15 * RD_DEGREE &&
-                     tilt[1] == 0 && tilt[2] == 0;
+    g->is_unrolled = draft->known->unrolls_cone > 0 &&
+                     fabs(tilt[0]) <= draft->known->unrolls_cone * RD_DEGREE && tilt[1] == 0 &&
+                     tilt[2] == 0;
     g->pitch = rd_given_or(draft->options.pitch, 0);
     return measure_divergent(draft, err);
 }

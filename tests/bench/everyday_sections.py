@@ -144,7 +144,7 @@ def large_volume(bench: Bench) -> Iterator[Figure]:
 
 def disk(bench: Bench) -> Iterator[Figure]:
     """Both sides start with the input out of the page cache, and end with the output on disk."""
-    views, rows, bins = (size // bench.shrink for size in (1801, 128, 2560))
+    views, rows, bins = (size // bench.shrink for size in (1801, 512, 2560))
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         source, target = Path(name, "scan.h5"), Path(name, "out.tif")
         write_h5(source, noisy_frames(np.linspace(0, np.pi, views), rows, bins))

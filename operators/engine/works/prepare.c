@@ -9,9 +9,10 @@ typedef struct {
 } preparing;
 
 static rd_status resolve_survey(rd_spec *spec, rd_report *report, rd_error *err) {
-    return rd_scan_open(spec,
-                        (rd_extents){.fits_scan = true, .unrolls_rows = true, .unrolls_cone = true},
-                        report, err);
+    return rd_scan_open(
+        spec,
+        (rd_extents){.fits_scan = true, .unrolls_rows = true, .unrolls_cone = RD_MOST_UNROLLED},
+        report, err);
 }
 
 static rd_status resolve(rd_spec *spec, rd_report *report, rd_error *err) {

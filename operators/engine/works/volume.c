@@ -211,15 +211,19 @@ static rd_status resolve_reconstruct(rd_spec *spec, rd_report *report, rd_error 
     v->method = rd_methods[o.method];
     for (const rd_param_group *const *group = v->method->groups; *group; group++)
         RD_CHECK(rd_params_check(*group, &spec->settings, err));
-    if (!v->method->iterative && rd_inputs_get(spec->order.inputs, "weights"))
+    const bool has_weights = rd_inputs_get(spec->order.inputs, "weights");
+    if (!v->method->iterative && has_weights)
         rd_report_warn(report, "method=%s takes no weights or starting image", v->method->name);
     if (o.centers)
         RD_CHECK(
             parse_sweep(o.centers, spec->engine->options.max_dimension, &v->trial_centers, err));
+    /* Weights belong to the rays as they were measured. */
+    const bool unrolls = !(v->method->iterative && has_weights);
+    const double most = v->method->iterative ? RD_MOST_UNROLLED_FOR_SOLVERS : RD_MOST_UNROLLED;
     RD_CHECK(rd_scan_open(spec,
                           (rd_extents){.fits_scan = true,
-                                       .unrolls_rows = true,
-                                       .unrolls_cone = !v->method->iterative},
+                                       .unrolls_rows = unrolls,
+                                       .unrolls_cone = unrolls ? most : 0},
                           report, err));
     if (spec->scan->recording.takes_log) /* which tells a method the scale of its data */
         RD_CHECK(rd_settings_set(&spec->settings, "log", "true", err));
