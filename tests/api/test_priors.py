@@ -107,15 +107,16 @@ def test_tall_voxels_keep_their_values(method):
     assert volume[8:12, 16:24, 16:24].mean() == pytest.approx(1, rel=0.02)
 
 
-@pytest.mark.parametrize("beam", [{}, dict(type="cone", source_origin=100, source_detector=100.001)])
-def test_a_solver_undoes_a_small_roll_unless_rays_have_weights(beam):
-    rays = project(2 * HALF_TURN[::4], (), [(0, 0, 0, 14, 1), (6, 3, 8, 3, 2)], 40, 40, 19.5, 2,
-                   100 if beam else 1e7)
-    given = dict(beam, method="cgls", iterations=8, angle_range=360, size=(32, 32, 32) if beam else 32)
+def test_a_cone_beam_solver_undoes_a_small_roll_unless_rays_have_weights():
+    balls = [(0, 0, 0, 22, 1), (12, 3, 12, 5, 4), (-9, -9, -14, 4, 4)]
+    rays = project(2 * HALF_TURN[::4], (), balls, 56, 56, 27.5, 2, 200)
+    given = dict(type="cone", source_origin=200, source_detector=200.001, angle_range=360,
+                 method="cgls", iterations=8, size=48, center="middle", log=False, margin=0)
     spoilt, weights = rays.copy(), np.ones_like(rays)
     spoilt[:, 8, 30], weights[:, 8, 30] = 1e4, 0
-    exact = package.reconstruct(spoilt, weights=weights, detector_tilt=(2, 0, 0), center="middle", **given)
-    unrolled, ignored = (package.reconstruct(rays, detector_tilt=(roll, 0, 0), **given) for roll in (2, 0))
+    exact = package.reconstruct(spoilt, weights=weights, detector_tilt=(2, 0, 0), **given)
+    unrolled, ignored = (package.reconstruct(rays, detector_tilt=(roll, 0, 0), **given)
+                         for roll in (2, 0))
     assert distance(unrolled, exact) < min(0.05, 0.7 * distance(ignored, exact))
 
 

@@ -218,13 +218,12 @@ static rd_status resolve_reconstruct(rd_spec *spec, rd_report *report, rd_error 
         RD_CHECK(
             parse_sweep(o.centers, spec->engine->options.max_dimension, &v->trial_centers, err));
     /* Weights belong to the rays as they were measured. */
-    const bool unrolls = !(v->method->iterative && has_weights);
-    const double most = v->method->iterative ? RD_MOST_UNROLLED_FOR_SOLVERS : RD_MOST_UNROLLED;
-    RD_CHECK(rd_scan_open(spec,
-                          (rd_extents){.fits_scan = true,
-                                       .unrolls_rows = unrolls,
-                                       .unrolls_cone = unrolls ? most : 0},
-                          report, err));
+    const double most = !v->method->iterative ? RD_MOST_UNROLLED
+                        : has_weights         ? 0
+                                              : RD_MOST_UNROLLED_FOR_SOLVERS;
+    RD_CHECK(rd_scan_open(
+        spec, (rd_extents){.fits_scan = true, .unrolls_rows = true, .unrolls_cone = most}, report,
+        err));
     if (spec->scan->recording.takes_log) /* which tells a method the scale of its data */
         RD_CHECK(rd_settings_set(&spec->settings, "log", "true", err));
     if (o.time_series)
