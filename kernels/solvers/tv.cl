@@ -32,22 +32,19 @@ kernel void tv_response(SWEEP, const global real *image) {
     TALLY(squares, count);
 }
 
-/* Each variable moves this many times as far as its plain step would take it; below 2 is stable. */
-#define RELAXATION 1.8f
-
 typedef struct {
     real lambda, curvature;
     real data, field, image; /* the step of each variable */
 } steps;
 
-/* With no `roughness`, lambda is given. */
+/* With no `roughness`, lambda is given. Each variable moves `relaxation` times its plain step. */
 #define STEPS_FROM                                                                                 \
     real lambda, const global totals *roughness, const global totals *response,                    \
         const global totals *curvature, const global totals *energy, real pixels, real rays,       \
-        real gradient_norm
+        real gradient_norm, real relaxation
 #define STEPS                                                                                      \
     steps_of(group_of(s), lambda, roughness, response, curvature, energy, pixels, rays,            \
-             gradient_norm)
+             gradient_norm, relaxation)
 
 static inline wide mean_of(const global totals *found, ulong group) {
     return share(found[group].sum, found[group].other_sum);
@@ -68,13 +65,11 @@ static inline steps steps_of(ulong group, STEPS_FROM) {
                    share(1, (data + field) * most)};
 }
 
-static inline vec relaxed(vec before, vec after) {
-    return before + RELAXATION * (after - before);
-}
+#define RELAX(array, after) PUT(array, GET(array) + relaxation * ((after)-GET(array)))
 
 /* The move of a primal variable. `pull` is the dual variables' on it, and `last` keeps that. */
-static inline vec descent(vec pull, real step, global real *last, cursor at) {
-    return -step * RELAXATION * extrapolate(pull, 2 / RELAXATION - 1, last, at);
+static inline vec descent(vec pull, real step, real relaxation, global real *last, cursor at) {
+    return -step * relaxation * extrapolate(pull, 2 / relaxation - 1, last, at);
 }
 
 kernel void tv_compare(SWEEP, STEPS_FROM, const global real *projection, const global real *data,
@@ -84,7 +79,7 @@ kernel void tv_compare(SWEEP, STEPS_FROM, const global real *projection, const g
     EACH {
         const vec w = GET_OR(weights, ONE), misfit = unless_masked(GET(projection) - GET(data), w);
         squares += widen(w * misfit) * widen(misfit);
-        PUT(dual, relaxed(GET(dual), kept * (GET(dual) + step * w * misfit)));
+        RELAX(dual, kept * (GET(dual) + step * w * misfit));
     }
     TALLY(squares, squares / 2);
 }
@@ -118,8 +113,8 @@ kernel void tv_update_image(SWEEP, STEPS_FROM, FIELD, BOUNDS, const global real 
                    difference_adjoint(field_x, x, at);
         if (field_z)
             pull += z_scale * difference_adjoint(field_z, z, at);
-        const vec moved = GET(image) + descent(pull, own.image, last_pull, at),
-                  toll = RELAXATION * own.image * own.lambda * cost_outside(outline, y, at);
+        const vec moved = GET(image) + descent(pull, own.image, relaxation, last_pull, at),
+                  toll = relaxation * own.image * own.lambda * cost_outside(outline, y, at);
         PUT(image, bounded(moved - bounded(moved, -toll, toll), LOW, HIGH));
     }
 }
@@ -150,21 +145,22 @@ kernel void tgv_update_slope(SWEEP, STEPS_FROM, FIELD, SECOND_ORDER, global real
             difference_adjoint(bend_yy, y, at) + difference_adjoint(bend_xy, x, at) - GET(field_y);
         const vec pull_x =
             difference_adjoint(bend_xx, x, at) + difference_adjoint(bend_xy, y, at) - GET(field_x);
-        PUT(slope_y, GET(slope_y) + descent(pull_y, step, last_y, at));
-        PUT(slope_x, GET(slope_x) + descent(pull_x, step, last_x, at));
+        PUT(slope_y, GET(slope_y) + descent(pull_y, step, relaxation, last_y, at));
+        PUT(slope_x, GET(slope_x) + descent(pull_x, step, relaxation, last_x, at));
     }
 }
 
 /* Gives the size of the second derivatives. */
-static inline vec update_bend(SECOND_ORDER, axis y, axis x, real step, real limit, cursor at) {
+static inline vec update_bend(SECOND_ORDER, axis y, axis x, real step, real relaxation, real limit,
+                              cursor at) {
     const vec yy = difference(slope_y, y, at), xx = difference(slope_x, x, at),
               xy = (difference(slope_y, x, at) + difference(slope_x, y, at)) / 2;
     const vec a = GET(bend_yy) + step * yy, b = GET(bend_xx) + step * xx,
               c = GET(bend_xy) + step * xy;
     const vec shrink = limit / larger((vec)(limit), length_of(a, b, M_SQRT2_F * c));
-    PUT(bend_yy, relaxed(GET(bend_yy), shrink * a));
-    PUT(bend_xx, relaxed(GET(bend_xx), shrink * b));
-    PUT(bend_xy, relaxed(GET(bend_xy), shrink * c));
+    RELAX(bend_yy, shrink * a);
+    RELAX(bend_xx, shrink * b);
+    RELAX(bend_xy, shrink * c);
     return length_of(yy, xx, M_SQRT2_F * xy);
 }
 
@@ -200,15 +196,15 @@ kernel void tv_update_field(SWEEP, STEPS_FROM, FIELD, SECOND_ORDER, int prior, r
             if (prior == DIRECTIONAL)
                 scale_across(&fy, &fx, along_y, along_x, 1 / anisotropy);
             if (field_z)
-                PUT(field_z, relaxed(GET(field_z), shrink * fz));
-            PUT(field_y, relaxed(GET(field_y), shrink * fy));
-            PUT(field_x, relaxed(GET(field_x), shrink * fx));
+                RELAX(field_z, shrink * fz);
+            RELAX(field_y, shrink * fy);
+            RELAX(field_x, shrink * fx);
             vec size = length_of(dz, dy, dx);
             if (prior == HUBER)
                 size = size < knee ? size * size / (2 * knee) : size - knee / 2;
             if (prior == TGV)
                 size += BEND_WEIGHT * update_bend(slope_y, slope_x, bend_yy, bend_xx, bend_xy, y, x,
-                                                  step, BEND_WEIGHT * limit, at);
+                                                  step, relaxation, BEND_WEIGHT * limit, at);
             variation += widen(size + cost_outside(outline, y, at) * fabs(GET(image)));
         }
     TALLY_ALL(variation * limit, 0, (vec)(limit), ZERO);

@@ -38,8 +38,9 @@ static rd_status touch(void *context, size_t pin, rd_error *err) {
     return RD_OK;
 }
 
-/* A driver pins the memory of a mapped buffer, and does so ten times as fast if its pages exist.
- * What it refuses to pin is only copied more slowly. */
+/* NVIDIA's driver pins the pages under a buffer, ten times as fast if they exist. These buffers are
+ * never used or mapped, which would give them device memory. Other pages are only copied more
+ * slowly. */
 static void pin_pages(rd_queue *queue, rd_buffer *buffer) {
     const size_t count = rd_ceil_div(buffer->bytes, RD_PIN_BYTES);
     rd_error ignored;
@@ -53,8 +54,6 @@ static void pin_pages(rd_queue *queue, rd_buffer *buffer) {
             rd_memory_over_pages(queue->device, (rd_mapping){start, bytes}, start, bytes, &code);
         if (!buffer->pins[i])
             return;
-        clEnqueueMapBuffer(queue->handle, buffer->pins[i], CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
-                           0, bytes, 0, NULL, NULL, NULL);
     }
 }
 
@@ -72,7 +71,7 @@ static rd_status map_pages(rd_pager *pager, rd_queue *queue, rd_buffer *buffer, 
     if (!buffer->in_scratch) {
         madvise(buffer->pages, buffer->bytes, MADV_HUGEPAGE);
         pager->host_room -= buffer->bytes;
-        if (!queue->info->shares_host_memory)
+        if (strstr(queue->info->extensions, "cl_nv_"))
             pin_pages(queue, buffer);
     }
     return RD_OK;

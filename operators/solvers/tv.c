@@ -24,7 +24,7 @@ typedef struct {
     rd_array *slope[2], *slope_pull[2], *bend[3];
     rd_buffer *curvature, *energy, *roughness, *response;
     rd_difference_axis axes[AXES];
-    double z_scale;
+    double z_scale, relaxation;
     float outline[6]; /* as in tv.cl */
 } tv;
 
@@ -68,7 +68,9 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
         RD_BUF(self->curvature), RD_BUF(self->energy),                                             \
         RD_RUN_REAL(run, (double)rd_space_count(&run->image->space) / (double)run->groups),        \
         RD_RUN_REAL(run, (double)rd_space_count(&run->data->space) / (double)run->groups),         \
-        RD_RUN_REAL(run, (run->options.prior == TGV ? 12 : 8) + 4 * self->z_scale * self->z_scale)
+        RD_RUN_REAL(run,                                                                           \
+                    (run->options.prior == TGV ? 12 : 8) + 4 * self->z_scale * self->z_scale),     \
+        RD_RUN_REAL(run, self->relaxation)
 
 /* The parameters say what the kernel does with those arrays. */
 #define FIELD(as)                                                                                  \
@@ -79,6 +81,12 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
 #define SECOND_ORDER(slope_as, bend_as)                                                            \
     slope_as(self->slope[0]), slope_as(self->slope[1]), bend_as(self->bend[0]),                    \
         bend_as(self->bend[1]), bend_as(self->bend[2])
+
+/* Relaxation speeds up the slow errors but keeps the quick ones ringing, so it sets in gradually.
+ */
+static double relaxation_at(int iteration) {
+    return fmin(1 + iteration / 40.0, 1.8);
+}
 
 static rd_sweep rows_of(const rd_run *run) {
     return rd_difference_sweep(&run->image->space, run->separable ? 0 : RD_ONE_GROUP);
@@ -149,6 +157,7 @@ static rd_status begin(rd_run *run, void *state, rd_error *err) {
     RD_CHECK(rd_run_zeros(run, run->data, &self->data_dual, err));
     RD_CHECK(rd_run_tally(run, &run->penalty, err));
     RD_CHECK(rd_run_project_start(run, self->work, err));
+    self->relaxation = relaxation_at(0);
     return update_duals(run, self, err);
 }
 
@@ -175,9 +184,11 @@ static rd_status update_primals(rd_run *run, void *state, rd_error *err) {
 }
 
 static rd_status step(rd_run *run, void *state, rd_error *err) {
-    const tv *self = state;
+    tv *self = state;
+    self->relaxation = relaxation_at(run->iterations);
     RD_CHECK(rd_run_apply(run, run->op, RD_ADJOINT, self->data_dual, self->update, update_primals,
                           state, err));
+    self->relaxation = relaxation_at(run->iterations + 1);
     return rd_run_apply(run, run->op, RD_FORWARD, run->image, self->work, update_duals, state, err);
 }
 

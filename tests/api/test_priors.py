@@ -117,7 +117,9 @@ def test_a_cone_beam_solver_undoes_a_small_roll_unless_rays_have_weights():
     exact = package.reconstruct(spoilt, weights=weights, detector_tilt=(2, 0, 0), **given)
     unrolled, ignored = (package.reconstruct(rays, detector_tilt=(roll, 0, 0), **given)
                          for roll in (2, 0))
-    assert distance(unrolled, exact) < min(0.05, 0.7 * distance(ignored, exact))
+    exact, unrolled, ignored = (volume.reshape((12, 4) * 3).mean(axis=(1, 3, 5))
+                                for volume in (exact, unrolled, ignored))
+    assert distance(unrolled, exact) < min(0.01, 0.5 * distance(ignored, exact))
 
 
 def test_a_users_own_filter():

@@ -1,6 +1,8 @@
 """Kernels and solvers against their own targets for an H100, with the data on the device."""
 import json
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from radond_driver import run_radond
@@ -54,25 +56,43 @@ def gridding(bench: Bench) -> Iterator[Figure]:
                      compare(images[0], images[1], "`joseph`", 0.02), factor=4)
 
 
+def tiled_iteration(scan: Scan, source: Path, method: str, *more: str) -> tuple[float, np.ndarray]:
+    """Its seconds, and the middle slice."""
+    target = source.with_name("middle.npy")
+    flags = [f"--{name}={value}" for name, value in scan.parameters().items()]
+
+    def solve(count: int) -> float:
+        return json.loads(run_radond(
+            "reconstruct", source, "-o", target, f"--method={method}", f"--iterations={count}",
+            "--margin=0", "--center=middle", f"--slices={scan.size // 2}", "--report=-",
+            "--max-memory=185G", "--max-array-size=100G", *flags, *more, timeout=900
+        ).stdout)["seconds"]
+    return seconds_per_iteration(solve, 1, 3), np.load(target)
+
+
+def save_stack(scan: Scan, path: Path) -> Path:
+    stack = np.lib.format.open_memmap(path, "w+", "f4", (scan.views, scan.size, scan.size))
+    stack[:] = scans.projections(Scan("fan", scan.size, scan.views))
+    return path
+
+
 def tiles(bench: Bench) -> Iterator[Figure]:
     """`arrays` is the need of the untiled solver, in multiples of the scan."""
     scan = bench.scan("cone", 1024, 1024)
-    source, target = bench.folder / "scan.npy", bench.folder / "middle.npy"
-    np.save(source, np.repeat(scans.projections(Scan("fan", scan.size, scan.views)), scan.size, 1))
-    flags = [f"--{name}={value}" for name, value in scan.parameters().items()] + [
-        "--margin=0", "--center=middle", f"--slices={scan.size // 2}", "--report=-"]
+    source = save_stack(scan, bench.folder / "scan.npy")
     for method, arrays, more in ("cgls", 10.5, []), ("tv", 12.5, ["--lambda=10"]):
-        times, images = [], []
-        for cap in arrays / 4, 100:
-            def solve(count: int) -> float:
-                return json.loads(run_radond(
-                    "reconstruct", source, "-o", target, f"--method={method}", *flags, *more,
-                    f"--iterations={count}", "--max-memory=90G",
-                    f"--max-device-memory={int(cap * source.stat().st_size)}",
-                    timeout=600).stdout)["seconds"]
-            times.append(seconds_per_iteration(solve, 1, 3))
-            images.append(np.load(target))
+        cap = f"--max-device-memory={int(arrays / 4 * source.stat().st_size)}"
+        time, image = tiled_iteration(scan, source, method, *more, cap)
+        uncapped, whole = tiled_iteration(scan, source, method, *more)
         yield Figure(f"one `{method}` iteration, {scan}, with a quarter of its device memory",
-                     times[0], "s", Peer("uncapped", times[1]),
-                     compare(images[0], images[1], "uncapped", 1e-4), factor=1 / 1.5)
+                     time, "s", Peer("uncapped", uncapped), compare(image, whole, "uncapped", 1e-4),
+                     factor=1 / 1.5)
     source.unlink()
+
+
+def largest(bench: Bench) -> Iterator[Figure]:
+    """It fills an H100 and 128 GiB of memory, so the scan lies on a disk."""
+    scan = bench.scan("cone", 1700, 1700)
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        source = save_stack(scan, Path(folder, "scan.npy"))
+        yield Figure(f"one `cgls` iteration, {scan}", tiled_iteration(scan, source, "cgls")[0], "s")
