@@ -93,6 +93,31 @@ static void slices_seen(const rd_geometry *g, size_t first_row, size_t rows, siz
     }
 }
 
+/* A ray's work grows with the parts that it passes above or below, but not with those beside it. So
+ * an orbit's input is cut into bands of image rows. Free vectors would give each band its own
+ * scale.
+ */
+static int cut_axis(const rd_geometry *g) {
+    return g->angles && !g->planar ? 1 : 0;
+}
+
+static rd_status project_part(const application *a, const rd_geometry *views, size_t row,
+                              const rd_box *voxels, rd_array *tile, rd_error *err) {
+    rd_status st = RD_OK;
+    rd_geometry *slab = NULL, *g = NULL;
+    size_t first_row = 0;
+    RD_TRY(rd_geometry_slab(views, voxels->first[0], voxels->count[0], &first_row, &slab, err));
+    RD_TRY(rd_geometry_regrid(slab, (double[]){(double)voxels->first[1], 0}, voxels->count + 1, 1,
+                              &g, err));
+    rd_geometry_move_origin(g, 0, (double)row - (double)first_row);
+    g->rows = tile->space.dim[1];
+    RD_TRY(add_part(a, RD_FORWARD, g, voxels, tile, err));
+done:
+    rd_geometry_free(g);
+    rd_geometry_free(slab);
+    return st;
+}
+
 static rd_status project_tile(void *context, size_t index, rd_queue *queue, rd_error *err) {
     const application *a = context;
     const rd_geometry *whole = a->self->geometry;
@@ -102,29 +127,27 @@ static rd_status project_tile(void *context, size_t index, rd_queue *queue, rd_e
                          {RD_MIN(a->views, whole->views - view),
                           RD_MIN(a->thickness, whole->rows - row), whole->bins}};
     rd_status st = RD_OK;
-    rd_geometry *views = NULL, *g = NULL;
+    rd_geometry *views = NULL;
     rd_array *tile = NULL;
-    size_t span[2], first_row = 0;
+    size_t span[2];
     RD_TRY(rd_geometry_views(whole, view, rays.count[0], &views, err));
     RD_TRY(open_tile(a, &rays, queue, &tile, err));
     slices_seen(views, row, rays.count[1], span);
-    for (size_t first = span[0]; first < span[1]; first += g->depth) {
-        const size_t left = span[1] - first;
-        rd_geometry_free(g);
-        g = NULL;
-        RD_TRY(rd_geometry_slab(
-            views, first,
-            RD_MIN(left, RD_MAX(a->input_room / (whole->height * whole->width), (size_t)1)),
-            &first_row, &g, err));
-        rd_geometry_move_origin(g, 0, (double)row - (double)first_row);
-        g->rows = rays.count[1];
-        RD_TRY(add_part(a, RD_FORWARD, g, &(rd_box){{first, 0, 0}, {g->depth, g->height, g->width}},
-                        tile, err));
+    const int axis = cut_axis(whole);
+    const rd_box seen = {{span[0], 0, 0},
+                         {span[1] - RD_MIN(span[0], span[1]), whole->height, whole->width}};
+    for (size_t done = 0; rd_box_count(&seen) && done < seen.count[axis];) {
+        rd_box part = seen;
+        part.first[axis] += done;
+        part.count[axis] = RD_MIN(
+            seen.count[axis] - done,
+            fitting(a->input_room, rd_box_count(&seen) / seen.count[axis], seen.count[axis]));
+        RD_TRY(project_part(a, views, row, &part, tile, err));
+        done += part.count[axis];
     }
     RD_TRY(rd_array_paste(&(rd_array){queue, a->out->buffer, a->out->space}, &rays, tile, err));
 done:
     rd_array_free(tile);
-    rd_geometry_free(g);
     rd_geometry_free(views);
     return st;
 }
@@ -167,11 +190,15 @@ static rd_status forward(rd_op *op, double alpha, const rd_array *in, double bet
     const rd_geometry *g = ((tiled *)op)->geometry;
     const size_t room = lane_room(out) / RESULT_SHARE;
     application a = {(tiled *)op, alpha, beta, in, out, .input_room = lane_room(out) / INPUT_SHARE};
-    /* A band of rows should see no more slices than fit. In a cone it sees more than its own. */
-    const size_t band =
-        RD_MIN(a.input_room / (g->height * g->width) * g->rows / g->depth * (g->planar ? 4 : 3) / 4,
-               room / (g->bins * (g->planar ? g->views : RD_MIN(g->views, (size_t)GOOD_VIEWS))));
-    a.thickness = fitting(RD_MIN(band, (size_t)GOOD_ROWS), 1, g->rows);
+    size_t band =
+        RD_MIN(room / (g->bins * (g->planar ? g->views : RD_MIN(g->views, (size_t)GOOD_VIEWS))),
+               (size_t)GOOD_ROWS);
+    /* A band of rows should then see no more slices than fit. In a cone it sees more than its own.
+     */
+    if (cut_axis(g) == 0)
+        band = RD_MIN(band, a.input_room / (g->height * g->width) * g->rows / g->depth *
+                                (g->planar ? 4 : 3) / 4);
+    a.thickness = fitting(band, 1, g->rows);
     a.views = fitting(room, a.thickness * g->bins, g->views);
     const size_t bands = rd_ceil_div(g->rows, a.thickness);
     return rd_tiles_run(op->queue,

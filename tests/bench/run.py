@@ -44,6 +44,7 @@ GPU_SECTIONS: dict[str, Section] = {
 NAMED_SECTIONS: dict[str, Section] = {
     "shards": shard_sections.shards, "join": shard_sections.join,
     "clean-scans": trust_sections.clean_scans, "kills": trust_sections.kills,
+    "largest": kernel_sections.largest,
     "many-files": trust_sections.many_files, "paganin-slice": trust_sections.paganin_slice,
     "default-weight": picture_sections.default_weight, "methods": picture_sections.methods}
 SECTIONS = CPU_SECTIONS | GPU_SECTIONS | NAMED_SECTIONS
