@@ -127,7 +127,7 @@ INLINE real2 reach_at(const view_t *view, real2 at, int leads) {
 /* How many bins and rows are tried for each voxel. Small blocks are raised to 2 x 2, 2 x 3
  * or 3 x 3. */
 INLINE int2 rays_within(real2 reach) {
-    const int2 rays = max(convert_int2(ceil(2 * reach)), 2);
+    const int2 rays = max(convert_int2(ceil(2 * reach)), (int2)2);
     return (int2)(rays.x, rays.x == 3 ? max(rays.y, 3) : rays.y);
 }
 
