@@ -51,14 +51,13 @@ static inline wide mean_of(const global totals *found, ulong group) {
 }
 
 /* Any positive steps of the dual variables converge. The quickest grow with lambda's `strength`
- * beside a typical backprojected value; and the data's is larger the better the rays fix the image.
- */
+ * beside a typical backprojected value, and the data's also with the rays for each pixel. */
 static inline steps steps_of(ulong group, STEPS_FROM) {
     if (roughness)
         lambda = mean_of(roughness, group) * sqrt(mean_of(response, group));
     const real most = curvature[group].max;
     const real strength =
-        min(share(lambda, sqrt(most) * sqrt(energy[group].sum / pixels)), (wide)0.125f);
+        fmin(lambda / (sqrt(most) * sqrt(energy[group].sum / pixels)), (wide)0.125f);
     const real data = max(0.8f * sqrt(strength), 0.04f * clamp(rays / pixels, (real)0.2f, (real)1)),
                field = 8 * strength;
     return (steps){lambda, most, data, field * most / gradient_norm,

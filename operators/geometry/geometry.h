@@ -52,10 +52,8 @@ typedef struct {
     rd_detector_window window; /* if one will be applied, the default volume fits it */
     size_t max_dimension;      /* the limit on every size: --max-dimension */
     bool fits_scan;            /* the default volume holds all that the scan measures */
-    /* Rolled projections will be resampled: in parallel beam; and in cone beam up to this many
-     * degrees. */
-    bool unrolls_rows;
-    double unrolls_cone;
+    bool unrolls_rows;         /* rolled projections will be resampled, in parallel beam */
+    double unrolls_cone;       /* the same in cone beam, up to this many degrees */
 } rd_extents;
 
 /* Resampling makes up the detector's corners, which a solver would take for data. */

@@ -93,10 +93,8 @@ static void slices_seen(const rd_geometry *g, size_t first_row, size_t rows, siz
     }
 }
 
-/* A ray's work grows with the parts that it passes above or below, but not with those beside it. So
- * an orbit's input is cut into bands of image rows. Free vectors would give each band its own
- * scale.
- */
+/* A ray costs time in a part that it passes above or below, but not in one beside it. So the input
+ * is cut into bands of image rows; but with free vectors, each band would get its own scale. */
 static int cut_axis(const rd_geometry *g) {
     return g->angles && !g->planar ? 1 : 0;
 }
@@ -193,8 +191,7 @@ static rd_status forward(rd_op *op, double alpha, const rd_array *in, double bet
     size_t band =
         RD_MIN(room / (g->bins * (g->planar ? g->views : RD_MIN(g->views, (size_t)GOOD_VIEWS))),
                (size_t)GOOD_ROWS);
-    /* A band of rows should then see no more slices than fit. In a cone it sees more than its own.
-     */
+    /* A band should then see no more slices than fit. In a cone it sees more than its own. */
     if (cut_axis(g) == 0)
         band = RD_MIN(band, a.input_room / (g->height * g->width) * g->rows / g->depth *
                                 (g->planar ? 4 : 3) / 4);

@@ -150,8 +150,7 @@ struct rd_buffer {
     rd_pager *pager;
     char *pages; /* in place of `memory` */
     bool in_scratch;
-    cl_mem
-        *pins; /* each holds RD_PIN_BYTES of the pages where a device can copy them at full speed */
+    cl_mem *pins; /* one for each RD_PIN_BYTES of the pages, then NULL; see pin_pages */
     /* The rest is under the pool's lock, but for the label, which is under the ledger's. */
     rd_queue *last_queue;
     uint64_t last_ticket;
@@ -204,10 +203,9 @@ void rd_device_destroy(rd_device *device);
 typedef struct {
     void *start;
     size_t bytes;
-} rd_mapping;
-/* A buffer in part of a mapping. Unless it is NULL, the mapping goes when the driver is done with
- * it. */
-cl_mem rd_memory_over_pages(rd_device *device, rd_mapping whole, void *start, size_t bytes,
+} rd_page_range;
+/* A buffer in mapped pages, which are unmapped when the driver is done with it. NULL on failure. */
+cl_mem rd_memory_over_pages(rd_device *device, rd_page_range whole, void *start, size_t bytes,
                             cl_int *code);
 void rd_pool_drain(rd_device *device);
 /* Call it for each buffer of a command that is being queued. It first waits for what another queue

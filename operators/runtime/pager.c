@@ -51,7 +51,7 @@ static void pin_pages(rd_queue *queue, rd_buffer *buffer) {
         char *start = buffer->pages + i * RD_PIN_BYTES;
         cl_int code;
         buffer->pins[i] =
-            rd_memory_over_pages(queue->device, (rd_mapping){start, bytes}, start, bytes, &code);
+            rd_memory_over_pages(queue->device, (rd_page_range){start, bytes}, start, bytes, &code);
         if (!buffer->pins[i])
             return;
     }

@@ -7,9 +7,6 @@
 #include <time.h>
 
 #define PIECE_SECONDS 0.25
-/* A GPU runs the kernels of all its queues in the order that they come. So queues that share it
- * keep little waiting, and take turns at long launches: one lane's copies then meet another's
- * kernels. */
 #define LONGEST_WAIT_SECONDS 1 /* for a turn, which another request may hold */
 #define QUEUED_PIECES 2.4      /* that are waiting or running on one queue */
 /* The speed of a kernel that has not been timed: per unit of rd_call.work, and per core. */
@@ -137,6 +134,8 @@ static rd_status enqueue_pieces(rd_queue *queue, const rd_call *call, const rd_d
     return RD_OK;
 }
 
+/* A GPU runs the kernels of all its queues in the order that they come. So lanes that share it take
+ * turns at long launches: one's copies then meet another's kernels. */
 rd_status rd_dispatch_enqueue(rd_queue *queue, const rd_call *call, const rd_dispatch *dispatch,
                               rd_error *err) {
     pthread_mutex_t *turn = &queue->device->turn_lock;

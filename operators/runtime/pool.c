@@ -10,15 +10,15 @@
 #define ALWAYS_ALLOWED_BYTES ((size_t)64 << 20)
 
 static void CL_CALLBACK unmap(cl_mem memory, void *context) {
-    rd_mapping *pages = context;
+    rd_page_range *pages = context;
     (void)memory;
     munmap(pages->start, pages->bytes);
     free(pages);
 }
 
-cl_mem rd_memory_over_pages(rd_device *device, rd_mapping whole, void *start, size_t bytes,
+cl_mem rd_memory_over_pages(rd_device *device, rd_page_range whole, void *start, size_t bytes,
                             cl_int *code) {
-    rd_mapping *pages = malloc(sizeof *pages);
+    rd_page_range *pages = malloc(sizeof *pages);
     *code = CL_OUT_OF_HOST_MEMORY;
     if (!pages)
         return NULL;
@@ -42,7 +42,8 @@ static cl_mem create_in_huge_pages(rd_device *device, size_t bytes, cl_int *code
         return NULL;
     char *aligned = start + (-(uintptr_t)start & (HUGE_PAGE - 1));
     madvise(aligned, bytes, MADV_HUGEPAGE);
-    cl_mem memory = rd_memory_over_pages(device, (rd_mapping){start, size}, aligned, bytes, code);
+    cl_mem memory =
+        rd_memory_over_pages(device, (rd_page_range){start, size}, aligned, bytes, code);
     if (!memory)
         munmap(start, size);
     return memory;

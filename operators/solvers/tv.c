@@ -82,8 +82,7 @@ static rd_status measure_noise(rd_run *run, tv *self, rd_error *err) {
     slope_as(self->slope[0]), slope_as(self->slope[1]), bend_as(self->bend[0]),                    \
         bend_as(self->bend[1]), bend_as(self->bend[2])
 
-/* Relaxation speeds up the slow errors but keeps the quick ones ringing, so it sets in gradually.
- */
+/* Relaxation shrinks slow errors sooner but keeps quick ones ringing, so it sets in gradually. */
 static double relaxation_at(int iteration) {
     return fmin(1 + iteration / 40.0, 1.8);
 }

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import radond as package
-from raw_scans import HALF_TURN, project
+from raw_scans import HALF_TURN, counts, flats, project
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore::radond.Finding")]
 Y, X = np.mgrid[-23.5:24, -23.5:24]
@@ -64,6 +64,16 @@ def test_a_short_arc_shows_an_ellipse(tmp_path, beam):
     right = ellipse[30:310, 30:310].reshape(56, 5, 56, 5).mean(axis=(1, 3))
     assert distance(np.load(tmp_path / "x.npy"), right) < 0.92 * distance(
         package.reconstruct(rays, outline="none", **given), right)
+
+
+@pytest.mark.parametrize("beam", [{}, dict(type="cone", source_origin=200, source_detector=200.001)])
+def test_the_outline_of_a_binned_raw_scan_is_in_its_lengths(tmp_path, beam):
+    angles = np.linspace(10, 80, 71)
+    rays = project(angles, [(5, -3, 30, 0.02)], (), 96, 16, 47.5, source=200 if beam else 1e7)
+    found = package.reconstruct(
+        counts(np.exp(-rays)), flat=flats(rows=16, bins=96), angles=angles, center=47.5, binning=2,
+        method="tv", smoothing=1, iterations=1, output=tmp_path / "x.npy", **beam)["parameters"]
+    assert found["outline"][:4] == pytest.approx([5, -3, 30, 30], abs=1.5)
 
 
 @pytest.mark.parametrize("image", [

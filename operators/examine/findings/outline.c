@@ -5,6 +5,8 @@
 
 #include "operators/base/fit.h"
 
+#include <string.h>
+
 /* In degrees. */
 static const double SHORTEST_ARC = 15, LONGEST_ARC = 150;
 /* Of the deepest shadow: less is air; and noise above this would hide the edges. */
@@ -50,22 +52,26 @@ static double reach_from(const double middle[2], tangent t) {
     return t.reach - middle[0] * cos(t.angle) - middle[1] * sin(t.angle);
 }
 
+/* Two terms for the middle, and three for the shape. */
+static const double *basis_at(double angle, double across, double basis[5]) {
+    const double c = cos(angle - across), s = sin(angle - across);
+    return memcpy(basis, (double[]){cos(angle), sin(angle), c * c, s * s, 2 * c * s},
+                  5 * sizeof *basis);
+}
+
 /* An ellipse's squared reach is a quadratic form of the direction. `form` is that across the mean
  * ray, along it, and between the two; `across` is the angle of the first. */
 static bool fit_ellipse(const tangent *all, size_t count, double across,
                         double middle[RD_MOST_TERMS], double form[3]) {
     rd_fit place = {.terms = 5}, shape = {.terms = 3};
-    for (size_t i = 0; i < 2 * count; i++) {
-        const tangent t = all[i % count];
-        const double c = cos(t.angle - across), s = sin(t.angle - across);
-        const double basis[] = {cos(t.angle), sin(t.angle), c * c, s * s, 2 * c * s};
-        if (i < count)
-            rd_fit_add(&place, basis, t.reach, 1);
-        else if (i > count || rd_fit_solve(&place, middle))
-            rd_fit_add(&shape, basis + 2, pow(reach_from(middle, t), 2), 1);
-        else
-            return false;
-    }
+    double basis[5];
+    for (size_t i = 0; i < count; i++)
+        rd_fit_add(&place, basis_at(all[i].angle, across, basis), all[i].reach, 1);
+    if (!rd_fit_solve(&place, middle))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        rd_fit_add(&shape, basis_at(all[i].angle, across, basis) + 2,
+                   pow(reach_from(middle, all[i]), 2), 1);
     return rd_fit_solve(&shape, form);
 }
 
@@ -106,7 +112,8 @@ static rd_status look(rd_exam *exam, rd_error *err) {
     const rd_order *asked = &exam->asked->order;
     const rd_geometry *g = exam->spec->scan->geometry;
     if (!rd_exam_judges_tv(exam) || !rd_spec_is_open(exam->asked, "outline") ||
-        rd_inputs_get(asked->inputs, "mask") || !is_short_arc(g))
+        rd_inputs_get(asked->inputs, "mask") || exam->spec->scan->data.layout.items > 1 ||
+        !is_short_arc(g))
         return RD_OK;
     RD_CHECK(rd_exam_integrals(exam, err));
     const rd_sample *rows = &exam->integrals;
