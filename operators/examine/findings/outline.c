@@ -78,7 +78,7 @@ static bool fit_ellipse(const tangent *all, size_t count, double across,
 /* The first `fitted` tangents shape it, and it grows to hold them all. Rays that graze a corner
  * show no bend, so it is at least as long along the beam as across. */
 static bool enclose(const tangent *all, size_t fitted, size_t count, double outline[5]) {
-    double twice[2] = {0, 0}, middle[RD_MOST_TERMS], form[3], growth = 0;
+    double twice[2] = {0, 0}, middle[RD_MOST_TERMS] = {0}, form[3] = {0}, growth = 0;
     for (size_t i = 0; i < fitted; i++)
         twice[0] += cos(2 * all[i].angle), twice[1] += sin(2 * all[i].angle);
     const double across = atan2(twice[1], twice[0]) / 2;
