@@ -96,7 +96,7 @@ static rd_status run(const rd_stage *stage, const rd_step_block *block, rd_array
                                   RD_U64(block->given.first[RD_ROWS]), RD_BITS(rows),
                                   RD_BUF(origins), RD_REAL(block->dtype, steps[0]),
                                   RD_REAL(block->dtype, steps[1]), RD_REAL(block->dtype, steps[2]),
-                                  rd_array_arg(*out))};
+                                  RD_I32(block->holds_weights), rd_array_arg(*out))};
     const rd_status st = rd_launch_lines(block->in->queue, call, &space, err);
     rd_buffer_release(origins);
     return st;

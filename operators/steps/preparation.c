@@ -66,6 +66,13 @@ void rd_preparation_free(rd_preparation *preparation) {
     free(preparation);
 }
 
+rd_chain rd_preparation_moves(const rd_preparation *preparation) {
+    for (size_t i = 0; i < preparation->count; i++)
+        if (preparation->stages[i].step == &rd_step_align)
+            return (rd_chain){&preparation->stages[i], 1};
+    return (rd_chain){0};
+}
+
 rd_box rd_chain_origin(rd_chain chain, rd_box wanted) {
     while (chain.count-- > 0)
         for (int axis = 0; axis < 3; axis++) {

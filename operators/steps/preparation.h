@@ -29,6 +29,8 @@ typedef struct {
     size_t count;
 } rd_chain;
 
+/* The stages that move rays across the binned detector. Their weights must follow. */
+rd_chain rd_preparation_moves(const rd_preparation *preparation);
 /* The box of the chain's input that a box of its result needs. */
 rd_box rd_chain_input(rd_chain chain, rd_box wanted);
 /* The same without the steps' reach: the samples that become those of the box. */

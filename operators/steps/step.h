@@ -64,6 +64,7 @@ typedef struct {
     const rd_field_source *fields;
     rd_reusable *reusable; /* lasts to this step's next block on the same queue */
     rd_report *report;     /* may be NULL */
+    bool holds_weights;    /* `in` has the rays' weights, for the step that moves rays */
 } rd_step_block;
 
 struct rd_step {

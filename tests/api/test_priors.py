@@ -132,6 +132,20 @@ def test_a_cone_beam_solver_undoes_a_small_roll_unless_rays_have_weights():
     assert distance(unrolled, exact) < min(0.01, 0.5 * distance(ignored, exact))
 
 
+@pytest.mark.parametrize("roll, sway", [(3, 0), (0, 2.5), (-2, 1.5)])
+def test_weights_follow_the_views_that_are_turned_or_moved_back(roll, sway):
+    angles, balls = HALF_TURN[::4], [(0, 0, 0, 16, 1), (6, 3, 5, 4, 2)]
+    shifts = np.random.default_rng(0).uniform(-sway, sway, (len(angles), 2))
+    rays = project(angles, (), balls, 48, 40, 23.5, roll, shifts=shifts)
+    given = dict(method="sirt", center="middle", log=False, detector_tilt=(roll, 0, 0),
+                 shifts=shifts)
+    clean, weights = package.reconstruct(rays, **given), np.ones_like(rays)
+    rays[:, 12, 30], weights[:, 12, 30] = 1e4, 0
+    whole = package.reconstruct(rays, weights=weights, **given)
+    assert distance(whole, clean) < 0.03
+    assert distance(package.reconstruct(rays, weights=weights, slices=12, **given), whole[12]) < 1e-4
+
+
 def test_a_users_own_filter():
     rays, hann = scan_of(DISC * 1.0, 1), 0.5 + 0.5 * np.cos(np.linspace(0, np.pi, 200))
     assert distance(package.reconstruct(rays, filter_gains=hann),

@@ -55,11 +55,14 @@ static rd_status slab_cost(const rd_spec *spec, const rd_pass *pass, size_t slic
             RD_CHECK(rays_of(spec, room * i / 8, slices, &rays, err));
         rays.count[RD_VIEWS] = v->times ? v->times->count : g->views;
         const rd_cost feeding = rd_feed_cost(spec, pass, &rays);
+        const double samples =
+            (double)rd_box_count(&rays) * v->demands.data_copies +
+            (v->weights.recorded
+                 ? rd_chain_samples(rd_preparation_moves(spec->scan->preparation), rays)
+                 : 0);
         /* Freed buffers are pooled, so the stages add up. */
-        cost->total =
-            fmax(cost->total, feeding.total + v->demands.table_bytes + volume * volumes +
-                                  (double)rd_box_count(&rays) * real *
-                                      (v->demands.data_copies + (v->weights.recorded != NULL)));
+        cost->total = fmax(cost->total, feeding.total + v->demands.table_bytes + volume * volumes +
+                                            samples * real);
         cost->largest = fmax(cost->largest, feeding.largest);
     }
     return RD_OK;
@@ -119,18 +122,33 @@ typedef struct {
     const rd_stack *stack;
     rd_frames *frames;
     rd_box box;
+    rd_chain moves; /* for the weights */
 } input;
+
+static rd_status load_stack(const rd_block *block, const input *in, const rd_box *box,
+                            rd_array **out, rd_error *err) {
+    rd_status st = RD_OK;
+    rd_array *stored = NULL;
+    const rd_box given = rd_chain_input(in->moves, *box);
+    RD_TRY(
+        rd_stack_load(in->stack, block->item, &given, block->lane->queue, in->label, &stored, err));
+    RD_TRY(rd_array_make_real(&stored, block->spec->dtype, err));
+    RD_TRY(rd_chain_run(in->moves,
+                        &(rd_step_block){stored, block->spec->dtype, given, *box,
+                                         .reusable = &(rd_reusable){0}, .holds_weights = true},
+                        out, err));
+done:
+    rd_array_free(stored);
+    return st;
+}
 
 static rd_status load_part(const rd_block *block, const input *in, const rd_box *box,
                            rd_array **out, rd_error *err) {
     rd_box counted = *box;
     if (in->frames)
         return rd_frames_load(in->frames, box, block->lane->queue, in->label, out, err);
-    if (in->stack) {
-        RD_CHECK(
-            rd_stack_load(in->stack, block->item, box, block->lane->queue, in->label, out, err));
-        return rd_array_make_real(out, block->spec->dtype, err);
-    }
+    if (in->stack)
+        return load_stack(block, in, box, out, err);
     RD_CHECK(find_counted(block, &counted, err));
     return rd_feed_load(block, block->item, box, &counted, out, err);
 }
@@ -148,7 +166,7 @@ static rd_status load(const rd_block *block, rd_pager *pager, input in, rd_array
     RD_CHECK(rd_array_new_in(pager, block->lane->queue, &space, in.label, out, err));
     rd_box band = in.box;
     while (band.count[RD_ROWS] > 1 &&
-           (in.stack || in.frames ? 16 * (double)rd_box_count(&band)
+           (in.stack || in.frames ? 16 * rd_chain_samples(in.moves, band)
                                   : rd_feed_cost(block->spec, block->pass, &band).total) >
                (double)pager->tile_room / 2)
         band.count[RD_ROWS] /= 2;
@@ -239,7 +257,10 @@ static rd_status compute_slab(const rd_block *block, rd_error *err) {
     RD_TRY(slab_of(spec, block->first, block->count, &g, &rays, err));
     RD_TRY(take_item(block, &g, &rays, err));
     RD_TRY(load(block, pager, (input){"data", .box = rays}, &data, err));
-    RD_TRY(load(block, pager, (input){"weights", &v->weights, .box = rays}, &weights, err));
+    RD_TRY(load(
+        block, pager,
+        (input){"weights", &v->weights, NULL, rays, rd_preparation_moves(spec->scan->preparation)},
+        &weights, err));
     rd_reconstruction job = {g,
                              spec->model,
                              &spec->settings,
@@ -261,9 +282,10 @@ static rd_status compute_slab(const rd_block *block, rd_error *err) {
     const rd_space space = rd_geometry_volume(g, spec->dtype);
     RD_TRY(rd_array_new_in(pager, block->lane->queue, &space, "volume", &volume, err));
     if (earlier)
-        RD_TRY(load(block, pager,
-                    (input){"resume", NULL, earlier->data, rd_box_whole(&earlier->data->space)},
-                    &resume, err));
+        RD_TRY(
+            load(block, pager,
+                 (input){"resume", NULL, earlier->data, .box = rd_box_whole(&earlier->data->space)},
+                 &resume, err));
     job.resume = resume;
     job.checkpoint = spec->keeps_checkpoint ? &checkpoint : NULL;
     RD_TRY(run_method(block, job, volume, err));
