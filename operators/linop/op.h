@@ -30,5 +30,10 @@ struct rd_op {
 /* Checks spaces and aliasing, then calls the implementation. */
 rd_status rd_op_apply(rd_op *op, rd_direction direction, double alpha, const rd_array *in,
                       double beta, rd_array *out, rd_error *err);
+/* out = op(in), and then sweeps that leave `in` alone. Where the arrays are tiled, those start as
+ * soon as parts of `out` are ready. */
+rd_status rd_op_apply_then(rd_op *op, rd_direction direction, const rd_array *in, rd_array *out,
+                           rd_status (*then)(void *context, rd_error *err), void *context,
+                           rd_error *err);
 rd_op *rd_op_retain(rd_op *op);
 void rd_op_release(rd_op *op);

@@ -1,8 +1,6 @@
 #include "operators/solvers/run.h"
 
-#include "operators/runtime/tiles.h"
-
-enum { CURVATURE_STEPS = 3, FOLLOWER_FRAMES = 64 /* the least room that is of use */ };
+enum { CURVATURE_STEPS = 3 };
 
 static void release(const rd_owned *item) {
     rd_array_free(item->array);
@@ -96,15 +94,7 @@ static rd_status follow(void *context, rd_error *err) {
 
 rd_status rd_run_apply(rd_run *run, rd_op *op, rd_direction direction, const rd_array *in,
                        rd_array *out, rd_passes_fn *then, void *state, rd_error *err) {
-    const size_t frame = rd_space_bytes(&run->image->space) / run->image->space.dim[0];
-    rd_pager *pager = rd_buffer_pager(out->buffer);
-    rd_follower follower = {out->buffer, follow, .context = &(sequel){run, then, state}};
-    if (pager && pager->tile_room / RD_FOLLOWER_SHARE >= FOLLOWER_FRAMES * frame)
-        pager->follower = &follower;
-    const rd_status st = rd_op_apply(op, direction, 1, in, 0, out, err);
-    if (pager)
-        pager->follower = NULL;
-    return st || follower.ahead ? st : then(run, state, err);
+    return rd_op_apply_then(op, direction, in, out, follow, &(sequel){run, then, state}, err);
 }
 
 rd_status rd_run_project_start(rd_run *run, rd_array *out, rd_error *err) {

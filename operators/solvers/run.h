@@ -69,8 +69,7 @@ rd_status rd_run_read(rd_run *run, rd_buffer *tally, rd_error *err);
 rd_status rd_run_on_image(const rd_run *run, rd_sweep_call pass, rd_error *err);
 rd_status rd_run_on_data(const rd_run *run, rd_sweep_call pass, rd_error *err);
 
-/* Applies an operator, and then does passes that leave `in` alone. Where the arrays are tiled,
- * those start as soon as parts of `out` are ready. */
+/* As rd_op_apply_then, with a solver's passes. */
 typedef rd_status rd_passes_fn(rd_run *run, void *state, rd_error *err);
 rd_status rd_run_apply(rd_run *run, rd_op *op, rd_direction direction, const rd_array *in,
                        rd_array *out, rd_passes_fn *then, void *state, rd_error *err);
