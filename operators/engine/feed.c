@@ -32,7 +32,7 @@ rd_status rd_feed_load(const rd_block *block, size_t item, const rd_box *box, co
                                  *counted,
                                  &(rd_field_source){scan, rd_scan_load_field},
                                  block->lane->steps,
-                                 block->context->report};
+                                 .report = block->context->report};
     const rd_status st = rd_chain_run(pass->chain, &steps, out, err);
     rd_array_free(in);
     return st;

@@ -66,7 +66,8 @@ def test_a_short_arc_shows_an_ellipse(tmp_path, beam):
         package.reconstruct(rays, outline="none", **given), right)
 
 
-@pytest.mark.parametrize("beam", [{}, dict(type="cone", source_origin=200, source_detector=200.001)])
+@pytest.mark.parametrize("beam",
+                         [{}, dict(type="cone", source_origin=200, source_detector=200.001)])
 def test_the_outline_of_a_binned_raw_scan_is_in_its_lengths(tmp_path, beam):
     angles = np.linspace(10, 80, 71)
     rays = project(angles, [(5, -3, 30, 0.02)], (), 96, 16, 47.5, source=200 if beam else 1e7)
@@ -81,7 +82,8 @@ def test_the_outline_of_a_binned_raw_scan_is_in_its_lengths(tmp_path, beam):
     np.maximum(3 * abs(X), abs(Y)) < 20, np.stack([np.hypot(X, Y) < r for r in (21, 9, 9, 9, 9)]),
 ], ids=["a rod in the shadow", "corners that rays graze", "a slab", "one wider slice"])
 def test_an_outline_loses_nothing_that_it_cannot_see(image):
-    rays, given = scan_of(image * 1.0, 0.05, **SHORT_ARC), dict(SHORT_ARC, method="tv", size=48, min=0)
+    rays = scan_of(image * 1.0, 0.05, **SHORT_ARC)
+    given = dict(SHORT_ARC, method="tv", size=48, min=0)
     assert distance(package.reconstruct(rays, **given), image) < 1.1 * distance(
         package.reconstruct(rays, outline="none", **given), image)
 
@@ -143,7 +145,8 @@ def test_weights_follow_the_views_that_are_turned_or_moved_back(roll, sway):
     rays[:, 12, 30], weights[:, 12, 30] = 1e4, 0
     whole = package.reconstruct(rays, weights=weights, **given)
     assert distance(whole, clean) < 0.03
-    assert distance(package.reconstruct(rays, weights=weights, slices=12, **given), whole[12]) < 1e-4
+    alone = package.reconstruct(rays, weights=weights, slices=12, **given)
+    assert distance(alone, whole[12]) < 1e-4
 
 
 def test_a_users_own_filter():

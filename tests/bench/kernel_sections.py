@@ -80,7 +80,7 @@ def tiles(bench: Bench) -> Iterator[Figure]:
     """`arrays` is the need of the untiled solver, in multiples of the scan."""
     scan = bench.scan("cone", 1024, 1024)
     source = save_stack(scan, bench.folder / "scan.npy")
-    for method, arrays, more in ("cgls", 10.5, []), ("tv", 12.5, ["--lambda=10"]):
+    for method, arrays, more in ("cgls", 10.5, ()), ("tv", 12.5, ("--lambda=10",)):
         cap = f"--max-device-memory={int(arrays / 4 * source.stat().st_size)}"
         time, image = tiled_iteration(scan, source, method, *more, cap)
         uncapped, whole = tiled_iteration(scan, source, method, *more)

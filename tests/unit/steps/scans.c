@@ -61,7 +61,8 @@ test_prepared test_prepare(const test_scan *scan, const char *words, rd_dtype dt
         OK(rd_array_cut(scan->data, &given, &in, ERR));
         OK(rd_chain_run(chain,
                         &(rd_step_block){test_keep_array(in), dtype, given, box, box,
-                                         &(rd_field_source){scan, load_field}, kept, result.report},
+                                         &(rd_field_source){scan, load_field}, kept,
+                                         .report = result.report},
                         &part, ERR));
         for (size_t i = 0; i < RD_STEP_COUNT; i++)
             rd_reusable_clear(&kept[i]);
