@@ -136,7 +136,7 @@ class Page:
         self.enter(self.control(name), value)
 
     def field(self, name):
-        return self.wait(lambda: self.all(f'.field [name="{name}"]'))[0]
+        return self.wait(lambda: self.all(f'.field:not([hidden]) [name="{name}"]'))[0]
 
     def set(self, **settings):
         """Enters settings by their parameters' names, and does not wait for the picture."""
