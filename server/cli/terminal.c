@@ -18,6 +18,7 @@ static _Atomic int interruption;
 static struct {
     bool is_bar;
     double started, shown;
+    double first_time, first_fraction; /* the pace counts from here, as the set-up is no guide */
 } progress;
 
 void rd_terminal_end_progress(void) {
@@ -74,11 +75,15 @@ static rd_directive directive(void *context) {
 
 static void show(void *context, double fraction) {
     (void)context;
-    const double now = rd_now(), left = (now - progress.started) * (1 - fraction) / fraction;
-    if (fraction <= 0 || now - RD_MAX(progress.started, progress.shown) <
+    const double now = rd_now();
+    if (progress.first_fraction <= 0)
+        progress.first_time = now, progress.first_fraction = fraction;
+    if (fraction <= progress.first_fraction || now - RD_MAX(progress.started, progress.shown) <
                              (progress.is_bar ? SECONDS_BETWEEN_BARS : SECONDS_BETWEEN_LINES))
         return;
     progress.shown = now;
+    const double left =
+        (now - progress.first_time) * (1 - fraction) / (fraction - progress.first_fraction);
     char cells[BAR_WIDTH + 1] = "";
     for (int i = 0; i < BAR_WIDTH; i++)
         cells[i] = i < fraction * BAR_WIDTH ? '#' : '.';
