@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from radond_driver import data_file, form, npy
-from textures import foam, judge_default
+from textures import FINER, SIZE, foam, judge_default
 
 
 def phantom(server, size):
@@ -75,6 +75,12 @@ def test_tv_cleans_a_quarter_of_the_walnuts_views(server, outside_data):
 def test_the_default_weight_suits_a_foam(server, views, noise):
     default, best, filtered = judge_default(server, foam(3000, 6, 0), views, noise)
     assert default > max(best - 0.5, filtered)
+
+
+def test_the_default_weight_is_not_misled_by_many_clean_views(server):
+    head = phantom(server, SIZE * FINER)
+    default, best, _ = judge_default(server, head, 150, 0.001)
+    assert default > best - 1.5
 
 
 @pytest.mark.unsanitized

@@ -18,7 +18,7 @@ enum {
 };
 /* Views are predicted best with a little less smoothing than the picture wants; and a choice far
  * from the noise's own scale is partly chance. Both are in doublings. */
-static const double BIAS = 0.2, TRUST = 0.8;
+static const double BIAS = 0.2, TRUST = 0.9;
 
 /* The slice, once for each fold. */
 typedef struct {
@@ -31,9 +31,12 @@ typedef struct {
     float *values;
 } trial;
 
+/* Close views share the pixel model's error, which too little smoothing would then "predict". So
+ * they are held out in runs, over which the image's rim moves by several bins. */
 static bool is_held_out(const rd_geometry *g, size_t ray) {
-    const size_t line = ray / g->bins;
-    return line / g->rows % FOLDS == (2 + 2 * (line % g->rows)) % FOLDS;
+    const size_t line = ray / g->bins,
+                 run = RD_MAX(RD_MIN(9 * g->views / (2 * g->bins), g->views / FEWEST_VIEWS), 1);
+    return line / g->rows / run % FOLDS == (2 + 2 * (line % g->rows)) % FOLDS;
 }
 
 static rd_status make_geometry(const rd_spec *spec, trial *t, rd_error *err) {
