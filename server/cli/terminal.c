@@ -78,8 +78,9 @@ static void show(void *context, double fraction) {
     const double now = rd_now();
     if (progress.first_fraction <= 0)
         progress.first_time = now, progress.first_fraction = fraction;
-    if (fraction <= progress.first_fraction || now - RD_MAX(progress.started, progress.shown) <
-                             (progress.is_bar ? SECONDS_BETWEEN_BARS : SECONDS_BETWEEN_LINES))
+    if (fraction <= progress.first_fraction ||
+        now - RD_MAX(progress.started, progress.shown) <
+            (progress.is_bar ? SECONDS_BETWEEN_BARS : SECONDS_BETWEEN_LINES))
         return;
     progress.shown = now;
     const double left =
