@@ -46,7 +46,7 @@ __kernel void mean_frames(__global const STORED *frames, ulong first, ulong coun
             real value = shifts ? 0 : counts_at(d, row + bin);
             for (int k = 0; shifts && k < 4; k++) {
                 const real whole = floor(shifts[frame]);
-                value += cubic_weight(k, shifts[frame] - whole) *
+                value += CUBIC_WEIGHT(k, shifts[frame] - whole) *
                          counts_at(d, row + clamp(bin + (long)whole + k - 1, 0l, (long)bins - 1));
             }
             overflowed += value == INFINITY;
@@ -120,7 +120,7 @@ static real moved_beam_at(const frame *f, ulong at) {
     const real whole = floor(-f->view.shift);
     real beam = 0;
     for (int k = 0; k < 4; k++)
-        beam += cubic_weight(k, -f->view.shift - whole) *
+        beam += CUBIC_WEIGHT(k, -f->view.shift - whole) *
                 beam_at(f, at - bin + clamp(bin + (long)whole + k - 1, 0l, (long)f->bins - 1));
     return isnan(beam_at(f, at)) ? NAN : beam;
 }

@@ -10,12 +10,16 @@
 #define LOAD(pointer) (*(pointer))
 #define STORE(value, pointer) (*(pointer) = (value))
 #define ALL(condition) (condition)
+#define FIRST(value) (value)
+#define LANE_INDEX ((real)0)
 #else
 #define LANES 16
 #define LANES_OF(type) RD_JOIN(type, 16)
 #define LOAD(pointer) vload16(0, pointer)
 #define STORE(value, pointer) vstore16(value, 0, pointer)
 #define ALL(condition) all(condition)
+#define FIRST(value) (value).s0
+#define LANE_INDEX ((lanes)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #endif
 #define CONVERT(type, value) RD_JOIN(convert_, LANES_OF(type))(value)
 
