@@ -106,25 +106,33 @@ static bool release_one(void *context, rd_device *device, size_t bytes) {
     return true;
 }
 
-/* The buffers are never touched, so a CPU spends no memory on them. */
+/* Its own runtime does not poison the buffers, so a CPU spends no memory on them. */
 TEST(buffer, a_full_device_asks_the_reclaimer) {
-    const rd_device_info *info = rd_queue_info(test_queue());
+    rd_runtime *runtime = NULL;
+    rd_queue *queue = NULL;
+    setenv("RADOND_POISON", "0", true);
+    OK(rd_runtime_open(&(rd_runtime_options){test_folder(), .devices = getenv("RADOND_DEVICE")},
+                       &runtime, ERR));
+    setenv("RADOND_POISON", "1", true);
+    OK(rd_queue_open(rd_runtime_device(runtime, 0), &queue, ERR));
+    const rd_device_info *info = rd_queue_info(queue);
     const size_t bytes = RD_MIN(info->max_buffer_bytes, info->memory_bytes / 64);
     hoard h = {0};
     rd_buffer *last = NULL;
     rd_status st = RD_OK;
     while (st == RD_OK && h.count < RD_COUNT(h.held))
-        if ((st = rd_buffer_new(test_queue(), bytes, "hoard", &h.held[h.count], ERR)) == RD_OK)
+        if ((st = rd_buffer_new(queue, bytes, "hoard", &h.held[h.count], ERR)) == RD_OK)
             h.count++;
     EXPECT_FAILS(st, RD_ETOOBIG, "available");
     const size_t full = h.count;
-    rd_runtime_set_reclaimer(test_runtime(), release_one, &h);
-    EXPECT(rd_buffer_new(test_queue(), bytes, "last", &last, ERR) == RD_OK);
-    rd_runtime_set_reclaimer(test_runtime(), NULL, NULL);
+    rd_runtime_set_reclaimer(runtime, release_one, &h);
+    EXPECT(rd_buffer_new(queue, bytes, "last", &last, ERR) == RD_OK);
     EXPECT(h.count == full - 1);
     rd_buffer_release(last);
     while (release_one(&h, NULL, 0))
         continue;
+    rd_queue_close(queue);
+    rd_runtime_close(runtime);
 }
 
 static void note_label(void *context, const char *label, const rd_traffic *traffic) {
