@@ -2,7 +2,8 @@
 # run.sh SECONDS [TARGET...]: builds the fuzz targets with clang, under AddressSanitizer and UBSan,
 # and runs each for that long. Corpora and findings stay in $FUZZ_DIR (default build/fuzz);
 # $FUZZ_SEED makes a run repeatable.
-# The target h5 runs only when it is named: it starts a process for each input, and is slow.
+# The target h5 runs only when it is named. The HDF5 library crashes or spins on some damaged files,
+# which radond therefore tries in another process first.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=${1:?usage: run.sh SECONDS [TARGET...]}
