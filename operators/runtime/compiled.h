@@ -5,6 +5,13 @@
 #include "operators/runtime/internal.h"
 #include "operators/runtime/launch.h"
 
+/* A kernel's latest launch on one queue. */
+typedef struct rd_latest_launch {
+    struct rd_latest_launch *next;
+    const rd_queue *queue;
+    cl_event event;
+} rd_latest_launch;
+
 typedef struct rd_kernel rd_kernel;
 struct rd_kernel {
     rd_kernel *next;
@@ -14,6 +21,8 @@ struct rd_kernel {
     size_t max_group_size, required_group[3], local_bytes;
     _Atomic double seconds_per_work; /* as measured; 0 before that */
     rd_parameter *parameters;        /* read on first use, under the lock */
+    size_t widest[2];         /* of its grids so far, without and with an offset; under the lock */
+    rd_latest_launch *latest; /* under the lock */
     char name[];
 };
 
@@ -87,6 +96,10 @@ rd_status rd_dispatch_enqueue(rd_queue *queue, const rd_call *call, const rd_dis
 
 int rd_first_cut_of(const rd_recipe *rendered);
 void rd_kernel_note_time(const rd_pending *launch, double seconds);
+
+/* widening.c: call the first with the kernel's lock held, and its arguments set. */
+cl_int rd_kernel_enqueue(rd_queue *queue, const rd_dispatch *piece, cl_event *event);
+void rd_kernel_forget_launches(rd_kernel *kernel);
 
 /* launch.c: queues one launch, with the sizes of `piece`. */
 rd_status rd_dispatch_launch(rd_queue *queue, const rd_call *call, const rd_dispatch *piece,

@@ -34,8 +34,7 @@ rd_status rd_dispatch_launch(rd_queue *queue, const rd_call *call, const rd_disp
     for (cl_uint i = 0; i < kernel->arg_count && st == RD_OK; i++)
         st = set_argument(queue, kernel, i, &call->args[i], err);
     if (st == RD_OK)
-        code = clEnqueueNDRangeKernel(queue->handle, kernel->handle, piece->rank, piece->offset,
-                                      piece->global, piece->local, 0, NULL, event);
+        code = rd_kernel_enqueue(queue, piece, event);
     pthread_mutex_unlock(&kernel->lock);
     RD_CHECK(st);
     RD_CHECK(rd_queue_note_command(queue, code, RD_PHASE_KERNELS, kernel->name, 0, err));

@@ -18,6 +18,7 @@ void rd_program_release(rd_program *program) {
     while (program->kernels) {
         rd_kernel *kernel = program->kernels;
         program->kernels = kernel->next;
+        rd_kernel_forget_launches(kernel);
         clReleaseKernel(kernel->handle);
         pthread_mutex_destroy(&kernel->lock);
         free(kernel->parameters);

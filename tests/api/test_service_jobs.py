@@ -163,3 +163,13 @@ def test_a_written_pyramid_gives_its_levels(start_server, tmp_path, more):
                                                                     half[1, ::2, ::2]):
         assert np.allclose(service.get(f"{job}/result?format=npy&{query}").array(), cut,
                            atol=1e-4 * whole.max())
+
+
+def test_ever_larger_requests_may_run_side_by_side(start_server):
+    server = start_server("--workers", "8", env={"POCL_MAX_PTHREAD_COUNT": "8"})
+
+    def longest_ray(views):
+        return server.compute("forward", np.ones((200, 200), "f4"), angles=views, bins=300).max()
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(longest_ray, range(100, 1700, 8))) == pytest.approx(
+            [200 * 2**0.5] * 200, rel=0.02)
